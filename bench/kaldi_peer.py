@@ -1,0 +1,128 @@
+"""Kaldi as the peer: its own programs, driven by its own unmodified recipe scripts."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from workspace import CORES, Cost, timed
+
+
+class KaldiPeer:
+    """A Kaldi working folder. `recipes` holds Kaldi's steps/ and utils/ (egs/wsj/s5)."""
+
+    def __init__(self, folder: Path, recipes: Path, programs: Path) -> None:
+        self.folder = folder
+        (folder / "conf").mkdir(parents=True, exist_ok=True)
+        for name in ("steps", "utils"):
+            if not (folder / name).exists():
+                (folder / name).symlink_to(recipes.resolve() / name)
+        (folder / "conf/mfcc.conf").write_text("--use-energy=false\n")
+        self.path_script = f"export PATH=$PWD/utils:{programs}:$PATH\nexport LC_ALL=C\n"
+        (folder / "path.sh").write_text(self.path_script)
+
+    def run(self, script: str) -> Cost:
+        # Kaldi's parallelism is one single-threaded job per core.
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+        command = ["bash", "-c", f"set -e -o pipefail; . ./path.sh; {script}"]
+        return timed(command, self.folder / "peer.log", self.folder, env)
+
+    def add_data(self, name: str, corpus: Path) -> None:
+        """Describe a folder of SPEAKER/NAME.wav and NAME.lab as data/NAME."""
+        data = self.folder / "data" / name
+        data.mkdir(parents=True, exist_ok=True)
+        recordings = {f"{p.parent.name}-{p.stem}": p for p in corpus.glob("*/*.wav")}
+        columns = {
+            "wav.scp": lambda path: path,
+            "utt2spk": lambda path: path.parent.name,
+            "text": lambda path: path.with_suffix(".lab").read_text().strip(),
+        }
+        for table, value in columns.items():
+            rows = (f"{key} {value(path)}\n" for key, path in sorted(recordings.items()))
+            (data / table).write_text("".join(rows))
+        self.run(f"utt2spk_to_spk2utt.pl data/{name}/utt2spk > data/{name}/spk2utt")
+
+    def add_language(self, lexicon: Path, arpa: Path) -> None:
+        """Write data/lang, and data/lang_test with the language model."""
+        entries = {re.sub(r"\(\d+\)", "", " ".join(line.split())) for line in lexicon.open()}
+        phones = {phone for entry in entries for phone in entry.split()[1:]}
+        source = self.folder / "data/dict"
+        source.mkdir(parents=True, exist_ok=True)
+        for name, lines in {
+            "lexicon.txt": sorted(entries | {"<UNK> SPN", "!SIL SIL"}),
+            "nonsilence_phones.txt": sorted(phones),
+            "silence_phones.txt": ["SIL", "SPN"],
+            "optional_silence.txt": ["SIL"],
+            "extra_questions.txt": ["SIL SPN"],
+        }.items():
+            (source / name).write_text("".join(line + "\n" for line in lines))
+        self.run(
+            "prepare_lang.sh data/dict '<UNK>' data/lang_tmp data/lang; "
+            f"gzip -c {arpa} > data/lm.gz; "
+            "format_lm.sh data/lang data/lm.gz data/dict/lexicon.txt data/lang_test"
+        )
+
+    def features(self, name: str) -> Cost:
+        return self.run(
+            f"steps/make_mfcc.sh --nj {CORES} data/{name}; steps/compute_cmvn_stats.sh data/{name}"
+        )
+
+    def monophones(self) -> Cost:
+        """As mini_librispeech does: on the 500 shortest utterances, then align all."""
+        return self.run(
+            "subset_data_dir.sh --shortest data/train 500 data/short; "
+            f"steps/train_mono.sh --boost-silence 1.25 --nj {CORES} data/short data/lang exp/mono; "
+            f"steps/align_si.sh --boost-silence 1.25 --nj {CORES} "
+            "data/train data/lang exp/mono exp/mono_ali"
+        )
+
+    def triphones(self, name: str = "tri", leaves: int = 2000, gaussians: int = 10000) -> Cost:
+        return self.run(
+            f"steps/train_deltas.sh --boost-silence 1.25 {leaves} {gaussians} "
+            f"data/train data/lang exp/mono_ali exp/{name}"
+        )
+
+    def lda(self, name: str = "lda", leaves: int = 2500, gaussians: int = 15000) -> Cost:
+        return self.run(
+            f"steps/align_si.sh --nj {CORES} data/train data/lang exp/tri exp/tri_ali; "
+            "steps/train_lda_mllt.sh --splice-opts '--left-context=3 --right-context=3' "
+            f"{leaves} {gaussians} data/train data/lang exp/tri_ali exp/{name}"
+        )
+
+    def sat(self, leaves: int = 2500, gaussians: int = 15000) -> Cost:
+        return self.run(
+            f"steps/align_si.sh --nj {CORES} --use-graphs true "
+            "data/train data/lang exp/lda exp/lda_ali; "
+            f"steps/train_sat.sh {leaves} {gaussians} data/train data/lang exp/lda_ali exp/sat"
+        )
+
+    def graph(self, model: str) -> Cost:
+        return self.run(
+            f"rm -rf data/lang_test/tmp exp/{model}/graph; "
+            f"mkgraph.sh data/lang_test exp/{model} exp/{model}/graph"
+        )
+
+    def align(self, model: str, name: str) -> Cost:
+        return self.run(
+            f"steps/align_si.sh --nj {CORES} data/{name} data/lang exp/{model} exp/ali_{name}"
+        )
+
+    def decode_faster(
+        self, model: str, name: str, beam: float, lm_weight: float
+    ) -> tuple[Cost, float]:
+        """gmm-decode-faster on delta features, one job a core: its cost and its WER in percent."""
+        part = f"data/{name}/split{CORES}/JOB"
+        out = f"exp/{model}/faster_{name}"
+        cost = self.run(
+            f"split_data.sh data/{name} {CORES}; run.pl JOB=1:{CORES} {out}/JOB.log "
+            f"gmm-decode-faster --beam={beam} --acoustic-scale={1 / lm_weight} "
+            f"exp/{model}/final.mdl exp/{model}/graph/HCLG.fst "
+            f"'ark,s,cs:apply-cmvn --utt2spk=ark:{part}/utt2spk scp:{part}/cmvn.scp "
+            f"scp:{part}/feats.scp ark:- | add-deltas ark:- ark:- |' ark,t:{out}/JOB.tra"
+        )
+        self.run(
+            f"cat {out}/*.tra | int2sym.pl -f 2- exp/{model}/graph/words.txt | "
+            f"compute-wer --text --mode=all ark:data/{name}/text ark:- > {out}/wer"
+        )
+        return cost, float((self.folder / out / "wer").read_text().split()[1])

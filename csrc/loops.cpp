@@ -1,0 +1,23 @@
+// Compiled once per instruction set. Everything but the table has internal linkage, so that the
+// linker cannot hand one set's code to another.
+#include "loops.h"
+
+#include "gaussians.h"
+#include "matrices.h"
+#include "mfcc.h"
+#include "moments.h"
+
+#define SENONE_QUOTE(name) #name
+#define SENONE_NAME(name) SENONE_QUOTE(name)
+
+namespace senone {
+
+extern const Loops SENONE_ISA;
+const Loops SENONE_ISA = {
+    SENONE_NAME(SENONE_ISA),
+    transpose, multiply, mfcc,
+    score_block, score_all, accumulate, expect,
+    add_moments, add, subtract, gaussian_score,
+};
+
+}  // namespace senone

@@ -1,0 +1,84 @@
+// The vector loops, as one table of functions per instruction set.
+// Nothing here checks its arguments: the Cython entry points do.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace senone {
+
+constexpr int kBlock = 16;  // frames that a search scores at a time
+constexpr int kTile = 64;   // frames that the dense loops hold at a time
+
+// Diagonal Gaussians in base 2: log2(weight * density) = constant - sum((scale * x + shift)^2).
+// That costs the same two multiply-adds as the expanded square, without its cancellation.
+struct Mixtures {
+  const float* rows;       // (gaussians, dim, 2): scale, shift
+  const float* constants;  // (gaussians)
+  const int32_t* offsets;  // (states + 1): each state's first Gaussian
+  int dim;
+};
+
+// The frames that belong to one state.
+struct Selection {
+  const float* frames;   // (any, dim)
+  const int32_t* index;  // (count) rows of `frames`
+  const float* weights;  // (count), or null for ones
+  ptrdiff_t count;
+};
+
+struct MfccPlan {
+  int length, shift, fft_size, bands, cepstra;
+  int remove_offset;
+  float preemphasis;
+  const float* window;       // (length)
+  const float* twiddles;     // (fft_size / 2, 2): cosine and sine of -2 pi k / fft_size
+  const int32_t* reversed;   // (fft_size / 2): the bit-reversal permutation
+  const int32_t* band_bins;  // (bands, 2): each filter's first bin and the one past its last
+  const float* filters;      // (bands, fft_size / 2)
+  const float* band_noise;   // (bands): added to each band's energy
+  const float* cosines;      // (cepstra, bands)
+};
+
+struct Loops {
+  const char* name;
+
+  // rows (count, dim) to columns (dim, stride), filled to a multiple of kBlock.
+  void (*transpose)(const float* rows, ptrdiff_t count, int dim, float* columns, ptrdiff_t stride);
+  // c (rows, width) = a (rows, inner) b (inner, width); width is a multiple of kBlock.
+  void (*multiply)(const float* a, ptrdiff_t a_row, ptrdiff_t a_inner, const float* b, float* c,
+                   ptrdiff_t rows, int inner, int width);
+  // out (frames, cepstra). Scratch: (2 * fft_size + bands) * kBlock floats, 64-byte aligned.
+  void (*mfcc)(const MfccPlan*, const float* samples, ptrdiff_t frames, float* scratch, float* out);
+
+  // One state's log-likelihoods on kBlock frames. Scratch: its Gaussians * kBlock floats.
+  void (*score_block)(const Mixtures*, int state, const float* columns, ptrdiff_t stride,
+                      float* scratch, float* out);
+  // out (states, out_stride) for frames (count, dim).
+  // Scratch: (4 * dim + most Gaussians of a state + 1) * kTile floats.
+  void (*score_all)(const Mixtures*, int states, const float* frames, ptrdiff_t count,
+                    float* scratch, float* out, ptrdiff_t out_stride);
+  // Adds to the statistics of one state's Gaussians, and returns the log-likelihood.
+  // With width = 2 * dim rounded up to kBlock, scratch is (dim + width + Gaussians) * kTile
+  // + Gaussians * width floats, and totals is Gaussians * (width + 1) doubles.
+  double (*accumulate)(const Mixtures*, int state, const Selection*, float* scratch,
+                       double* totals, double* occupancy, double* sums, double* squares);
+  // Adds to each selected frame's row of out (any, width) the posterior mean of the state's rows
+  // of table (gaussians, width). Scratch: (dim + width + Gaussians) * kTile floats.
+  void (*expect)(const Mixtures*, int state, const Selection*, const float* table, int width,
+                 float* scratch, float* out);
+
+  // row (2 * dim) += the weighted sums, then sums of squares, of the selected frames.
+  void (*add_moments)(const Selection*, int dim, double* row);
+  // out = a + b, out = a - b; rows may be unaligned, and out may be a.
+  void (*add)(const double* a, const double* b, double* out, int width);
+  void (*subtract)(const double* a, const double* b, double* out, int width);
+  // Log-likelihood of a row of moments under its own Gaussian.
+  // `floors` holds 1 / floor for each dimension, then the sum of log(2 pi floor).
+  double (*gaussian_score)(double count, const double* row, int width, const double* floors);
+};
+
+// Those that this processor can run, best first, ending with null.
+const Loops* const* runnable_loops();
+
+}  // namespace senone

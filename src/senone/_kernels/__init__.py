@@ -1,0 +1,1 @@
+"""Typed entry points to the compiled loops. All of them run without the GIL."""

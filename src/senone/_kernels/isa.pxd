@@ -1,0 +1,60 @@
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int32_t
+
+
+cdef extern from "loops.h" namespace "senone" nogil:
+    enum:
+        BLOCK "senone::kBlock"
+        TILE "senone::kTile"
+
+    cdef struct Mixtures:
+        const float* rows
+        const float* constants
+        const int32_t* offsets
+        int dim
+
+    cdef struct Selection:
+        const float* frames
+        const int32_t* index
+        const float* weights
+        ptrdiff_t count
+
+    cdef struct MfccPlan:
+        int length, shift, fft_size, bands, cepstra, remove_offset
+        float preemphasis
+        const float* window
+        const float* twiddles
+        const int32_t* reversed
+        const int32_t* band_bins
+        const float* filters
+        const float* band_noise
+        const float* cosines
+
+    cdef cppclass Loops:
+        const char* name
+        void transpose(const float*, ptrdiff_t, int, float*, ptrdiff_t) const
+        void multiply(const float*, ptrdiff_t, ptrdiff_t, const float*, float*, ptrdiff_t, int, int) const
+        void mfcc(const MfccPlan*, const float*, ptrdiff_t, float*, float*) const
+        void score_block(const Mixtures*, int, const float*, ptrdiff_t, float*, float*) const
+        void score_all(const Mixtures*, int, const float*, ptrdiff_t, float*, float*, ptrdiff_t) const
+        double accumulate(
+            const Mixtures*, int, const Selection*, float*, double*, double*, double*, double*
+        ) const
+        void expect(const Mixtures*, int, const Selection*, const float*, int, float*, float*) const
+        void add_moments(const Selection*, int, double*) const
+        void add(const double*, const double*, double*, int) const
+        void subtract(const double*, const double*, double*, int) const
+        void* gaussian_score
+
+
+cdef const Loops* loops() noexcept nogil
+
+
+cdef class Scratch:
+    cdef void* allocation
+    cdef float* floats
+    cdef double* doubles
+
+
+cdef inline Py_ssize_t whole_blocks(Py_ssize_t count) noexcept nogil:
+    return (count + BLOCK - 1) // BLOCK * BLOCK
