@@ -47,6 +47,10 @@ cdef extern from "loops.h" namespace "senone" nogil:
         void* gaussian_score
 
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) nogil
+
+
 cdef const Loops* loops() noexcept nogil
 
 

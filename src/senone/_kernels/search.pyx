@@ -3,15 +3,18 @@
 import numpy as np
 
 cimport cython
+from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabsf
 from libc.stdint cimport int32_t, uint32_t
+from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from senone._kernels.graph cimport NONE, Arc, Graph, Node
-from senone._kernels.isa cimport BLOCK, Scratch
+from senone._kernels.isa cimport BLOCK, Scratch, prefetch
 from senone._kernels.scorer cimport Scorer
 
 cdef enum:
+    AHEAD = 8  # moves fetched before they are needed
     BINS = 256  # of the histogram that limits the number of tokens
     FIRST_COLLECTION = 1 << 18  # steps
 
@@ -23,6 +26,12 @@ STEP = np.dtype(
 cdef struct Token:
     int32_t node
     int32_t step  # the last one on its path
+    float cost
+
+
+cdef struct Move:
+    int32_t arc
+    int32_t step
     float cost
 
 
@@ -74,7 +83,8 @@ cdef class Search:
     cdef Scorer scorer
     cdef float acoustic_scale, beam, rival_beam
     cdef int max_active
-    cdef vector[Token] tokens, previous_tokens
+    cdef vector[Token] tokens
+    cdef vector[Move] moves
     cdef vector[Step] steps
     cdef vector[int32_t] waiting
     # A node's token is tokens[slots[node]] if that token names the node, so slots is never cleared.
@@ -83,7 +93,7 @@ cdef class Search:
     # Each state's log-likelihoods for BLOCK frames from its `scored_from`.
     cdef Scratch scores
     cdef vector[int32_t] scored_from
-    cdef float cutoff
+    cdef float best, cutoff
     cdef bint complete
     cdef double cost
     cdef vector[Reported] best_path, rivals
@@ -114,75 +124,70 @@ cdef class Search:
                 collect_at = max(collect_at, 4 * self.steps.size())
         return self.report()
 
-    cdef inline int arrive(self, int arc, const Arc* along, int step, float cost, int frame) except -2 nogil:
-        """Returns the token that the arrival made or improved, or -1."""
-        cdef uint32_t slot = self.slots[along.target]
-        cdef bint known = slot < self.tokens.size() and self.tokens[slot].node == along.target
-        cdef float margin = self.tokens[slot].cost - cost if known else INFINITY
+    cdef inline int arrive(self, Move move, int frame) except -2 nogil:
+        """Returns the token that the move made or improved, or -1."""
+        cdef const Arc* arc = &self.graph.arcs[move.arc]
+        cdef uint32_t slot = self.slots[arc.target]
+        cdef bint known = slot < self.tokens.size() and self.tokens[slot].node == arc.target
+        cdef float margin = self.tokens[slot].cost - move.cost if known else INFINITY
+        cdef int step = move.step
         if margin <= -self.rival_beam:
             return -1
-        if along.label != NONE:
-            self.steps.push_back(Step(step, arc, frame, 0))
+        if arc.label != NONE:
+            self.steps.push_back(Step(step, move.arc, frame, 0))
             step = self.steps.size() - 1
         if not known:
-            self.slots[along.target] = self.tokens.size()
-            self.tokens.push_back(Token(along.target, step, cost))
+            self.slots[arc.target] = self.tokens.size()
+            self.tokens.push_back(Token(arc.target, step, move.cost))
             return self.tokens.size() - 1
         cdef Token* token = &self.tokens[slot]
-        cdef int rival = token.step
-        if margin > 0:
-            token.step, token.cost = step, cost
-        else:
-            rival = step
-        if fabsf(margin) < self.rival_beam and rival != token.step:
+        cdef int rival = token.step if margin > 0 else step
+        token.step = step if margin > 0 else token.step
+        token.cost = min(token.cost, move.cost)
+        if (fabsf(margin) < self.rival_beam) & (rival != token.step):
             self.steps.push_back(Step(token.step, NONE, rival, fabsf(margin)))
             token.step = self.steps.size() - 1
         return <int>slot if margin > 0 else -1
 
-    cdef float survival_limit(self, float best) noexcept nogil:
-        """The cost, above the best, under which about max_active of the previous tokens lie."""
-        cdef size_t count = self.previous_tokens.size(), i
-        if count <= <size_t>self.max_active or self.beam == INFINITY:
+    cdef float narrowed_beam(self, size_t count, float best) noexcept nogil:
+        """The beam that keeps about as many of the first `count` moves as max_active allows."""
+        # A token is reached by about one move and a half.
+        cdef size_t allowed = <size_t>self.max_active * 3 // 2, kept = 0, i
+        if count <= allowed or not 1e-6 < self.beam < INFINITY:
             return self.beam
         cdef int histogram[BINS + 1]
         cdef float per_cost = BINS / self.beam
-        cdef int kept = 0
-        for i in range(BINS + 1):
-            histogram[i] = 0
+        memset(histogram, 0, sizeof(histogram))
         for i in range(count):
-            histogram[<int>min((self.previous_tokens[i].cost - best) * per_cost, <float>BINS)] += 1
+            histogram[<int>min((self.moves[i].cost - best) * per_cost, <float>BINS)] += 1
         for i in range(BINS):
             kept += histogram[i]
-            if kept >= self.max_active:
+            if kept >= allowed:
                 return (i + 1) / per_cost
         return self.beam
 
     cdef int consume(self, int frame) except -1 nogil:
-        cdef size_t i, leader = 0
-        self.previous_tokens.swap(self.tokens)
-        self.tokens.clear()
-        cdef Token* tokens = self.previous_tokens.data()
-        cdef float best = tokens[0].cost
-        for i in range(self.previous_tokens.size()):
-            if tokens[i].cost < best:
-                leader, best = i, tokens[i].cost
-        # The best token goes first, so that the cutoff is tight from the start.
-        tokens[0], tokens[leader] = tokens[leader], tokens[0]
-        # Costs are kept relative to the best, so that hours of frames lose no precision.
-        self.cost += best
-
-        cdef float limit = self.survival_limit(best), cutoff = INFINITY, paid, cost
-        cdef float beam = min(self.beam, limit + <float>0.5), scale = self.acoustic_scale
+        """Whether a move survives is a coin toss to the processor, so the moves are listed and
+        filtered without branches, and only the survivors look for their tokens.
+        """
         cdef const Node* nodes = self.graph.nodes.data()
         cdef const Arc* arcs = self.graph.arcs.data()
         cdef int32_t* scored_from = self.scored_from.data()
+        cdef Move* moves = self.moves.data()
         cdef float* scores
-        cdef int arc, age, state
-        for i in range(self.previous_tokens.size()):
-            paid = tokens[i].cost - best
-            if paid > limit:
-                continue
-            for arc in range(nodes[tokens[i].node].first_arc, nodes[tokens[i].node].first_epsilon):
+        cdef float best = INFINITY, scale = self.acoustic_scale, beam = self.beam, paid, cost
+        cdef size_t count = 0, kept = 0, i
+        cdef int first, last, arc, age, state
+        cdef Token token
+        for i in range(self.tokens.size()):
+            token = self.tokens[i]
+            first, last = nodes[token.node].first_arc, nodes[token.node].first_epsilon
+            if count + last - first > self.moves.size():
+                self.moves.resize(2 * (count + last - first))
+                moves = self.moves.data()
+            # Costs are kept relative to the best, so that hours of frames lose no precision.
+            paid = token.cost - self.best
+            for arc in range(first, last):
                 state = arcs[arc].symbol
                 scores = self.scores.floats + <size_t>state * BLOCK
                 age = frame - scored_from[state]
@@ -190,32 +195,49 @@ cdef class Search:
                     self.scorer.score(state, frame, scores)
                     scored_from[state], age = frame, 0
                 cost = paid + arcs[arc].cost - scale * scores[age]
-                if -INFINITY < cost < cutoff:
-                    cutoff = min(cutoff, cost + beam)
-                    self.arrive(arc, arcs + arc, tokens[i].step, cost, frame)
-        self.cutoff = cutoff
+                moves[count] = Move(arc, token.step, cost)
+                best = cost if cost < best else best
+                count += cost <= best + beam
+        self.cost += self.best
+        self.tokens.clear()
+        if not -INFINITY < best < INFINITY:
+            return 0
+        self.best, self.cutoff = best, min(best + self.narrowed_beam(count, best), FLT_MAX)
+        for i in range(count):
+            moves[kept] = moves[i]
+            kept += moves[i].cost <= self.cutoff
+        for i in range(kept):
+            arc = arcs[moves[min(i + AHEAD, kept - 1)].arc].target
+            prefetch(self.slots + arc)
+            prefetch(nodes + arc)
+            self.arrive(moves[i], frame)
         return 0
 
     cdef int follow_epsilons(self, int frame) except -1 nogil:
+        """Tokens wait in line, and join it again whenever they improve."""
         cdef const Node* nodes = self.graph.nodes.data()
         cdef const Arc* arcs = self.graph.arcs.data()
-        cdef int visited = 0, index, arc, improved
+        cdef size_t count = 0, i
+        cdef int arc, node, improved
         cdef Token token
         cdef float cost
-        # Tokens are visited in order, and again if they improve after their visit.
-        while visited < <int>self.tokens.size() or not self.waiting.empty():
-            if visited < <int>self.tokens.size():
-                index = visited
-                visited += 1
-            else:
-                index = self.waiting.back()
-                self.waiting.pop_back()
-            token = self.tokens[index]
+        self.waiting.resize(self.tokens.size())
+        for i in range(self.tokens.size()):
+            node = self.tokens[i].node
+            prefetch(arcs + nodes[node].first_arc)
+            self.waiting[count] = i
+            count += nodes[node].first_epsilon < nodes[node + 1].first_arc
+        self.waiting.resize(count)
+        i = 0
+        while i < self.waiting.size():
+            token = self.tokens[self.waiting[i]]
+            i += 1
             for arc in range(nodes[token.node].first_epsilon, nodes[token.node + 1].first_arc):
                 cost = token.cost + arcs[arc].cost
-                if -INFINITY < cost < self.cutoff:
-                    improved = self.arrive(arc, arcs + arc, token.step, cost, frame)
-                    if 0 <= improved < visited:
+                if -INFINITY < cost <= self.cutoff:
+                    improved = self.arrive(Move(arc, token.step, cost), frame)
+                    node = arcs[arc].target
+                    if (improved >= 0) & (nodes[node].first_epsilon < nodes[node + 1].first_arc):
                         self.waiting.push_back(improved)
         return 0
 

@@ -9,10 +9,7 @@ from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
 from senone._kernels.criteria cimport Criterion
-from senone._kernels.isa cimport Loops, Scratch, loops
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void*) nogil
+from senone._kernels.isa cimport Loops, Scratch, loops, prefetch
 
 cdef enum:
     AHEAD = 4  # rows fetched before they are needed

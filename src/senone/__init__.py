@@ -1,0 +1,65 @@
+"""Train HMM acoustic models, align speech with them and recognise it."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from senone.corpus import Corpus
+    from senone.errors import InputError
+    from senone.formats.arpa import LanguageModel
+    from senone.model import Model
+    from senone.model.file import load
+    from senone.phonology import Lexicon
+    from senone.recipes.corpora import align_corpus, decode_corpus
+    from senone.recipes.train import train
+    from senone.search.aligner import Aligner, Alignment, Interval
+    from senone.search.decoder import Decoder
+
+__version__ = "0.1.0"
+__all__ = [
+    "Aligner",
+    "Alignment",
+    "Corpus",
+    "Decoder",
+    "InputError",
+    "Interval",
+    "LanguageModel",
+    "Lexicon",
+    "Model",
+    "align_corpus",
+    "decode_corpus",
+    "load",
+    "train",
+]
+
+# Names are imported on first use, so that a command pays only for what it runs.
+_HOMES = {
+    "Aligner": "search.aligner",
+    "Alignment": "search.aligner",
+    "Corpus": "corpus",
+    "Decoder": "search.decoder",
+    "InputError": "errors",
+    "Interval": "search.aligner",
+    "LanguageModel": "formats.arpa",
+    "Lexicon": "phonology",
+    "Model": "model",
+    "align_corpus": "recipes.corpora",
+    "decode_corpus": "recipes.corpora",
+    "load": "model.file",
+    "train": "recipes.train",
+}
+_PACKAGES = ("emissions", "features", "hmm", "search", "tying")
+
+
+def __getattr__(name: str) -> object:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"senone.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return importlib.import_module(f"senone.{name}")
+    raise AttributeError(f"module 'senone' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PACKAGES]

@@ -1,0 +1,5 @@
+import sys
+
+from senone.cli import main
+
+sys.exit(main())

@@ -1,0 +1,168 @@
+"""A mixture of diagonal Gaussians for each state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from senone._kernels.gaussians import DiagonalScorer, PackedGmms
+from senone.arrays import Floats, Frames, Ints, are_offsets, float32, int32, offsets_of, owners
+from senone.emissions.interface import GRAIN, Posteriors
+from senone.errors import require
+from senone.parallel import over_ranges
+
+_LEAST_WEIGHT = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class GmmStats:
+    """occupancy (gaussians), sums and squares (gaussians, dim), and the log-likelihood in nats."""
+
+    occupancy: Floats
+    sums: Floats
+    squares: Floats
+    log_likelihood: float = 0.0
+
+    def __add__(self, other: GmmStats) -> GmmStats:
+        require(self.sums.shape == other.sums.shape, "the statistics are of different models")
+        return GmmStats(
+            self.occupancy + other.occupancy,
+            self.sums + other.sums,
+            self.squares + other.squares,
+            self.log_likelihood + other.log_likelihood,
+        )
+
+    @property
+    def per_frame(self) -> float:
+        return self.log_likelihood / max(float(self.occupancy.sum()), 1e-30)
+
+
+@dataclass(frozen=True, eq=False)
+class DiagonalGmms:
+    """State s has Gaussians offsets[s] to offsets[s + 1] - 1.
+
+    weights (gaussians); means and variances (gaussians, dim).
+    """
+
+    kind: ClassVar[str] = "gmm"
+
+    offsets: Ints
+    weights: Floats
+    means: Floats
+    variances: Floats
+
+    def __post_init__(self) -> None:
+        require(
+            self.means.ndim == 2
+            and self.means.size
+            and self.variances.shape == self.means.shape
+            and self.weights.shape == self.means.shape[:1]
+            and are_offsets(self.offsets, len(self.weights)),
+            "the offsets, weights, means and variances do not fit each other",
+        )
+        require(
+            np.isfinite([self.means.sum(), self.variances.sum(), self.weights.sum()]).all()
+            and self.variances.min() > 0
+            and self.weights.min() >= 0,
+            "means must be finite, variances positive and weights not negative",
+        )
+
+    @staticmethod
+    def from_moments(
+        counts: Floats, rows: Floats, variance_floor: ArrayLike, prior_count: float = 0.0
+    ) -> DiagonalGmms:
+        """One Gaussian a state, from counts (states) and sums then squares (states, 2 * dim).
+
+        Each state also gets `prior_count` frames like the average; one with none is the average.
+        """
+        require(counts.sum() > 0, "there are no frames")
+        extra = np.where(counts > 0, prior_count, 1.0)[:, None]
+        moments = (rows + extra * rows.sum(0) / counts.sum()) / (counts[:, None] + extra)
+        means, squares = np.split(moments, 2, axis=1)
+        variances = np.maximum(squares - means**2, variance_floor)
+        return DiagonalGmms(np.arange(len(counts) + 1), np.ones(len(counts)), means, variances)
+
+    @property
+    def states(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def dim(self) -> int:
+        return int(self.means.shape[1])
+
+    def summary(self) -> dict[str, int]:
+        return {"gaussians": len(self.weights), "parameters": self.weights.size + 2 * self.means.size}
+
+    @cached_property
+    def packed(self) -> PackedGmms:
+        arrays = (self.weights, self.means, self.variances)
+        return PackedGmms(int32(self.offsets), *(np.ascontiguousarray(a, float) for a in arrays))
+
+    def per_state(self, values: Floats) -> Floats:
+        """Sums over each state's Gaussians."""
+        return np.add.reduceat(values, self.offsets[:-1])
+
+    def prepare(self, frames: Frames, speaker: Floats | None = None) -> DiagonalScorer:
+        return DiagonalScorer(self.packed, float32(frames))
+
+    def log_likelihoods(self, frames: Frames, jobs: int | None = None) -> Frames:
+        """(frames, states), in nats. Each state's column is contiguous."""
+        frames, packed = float32(frames), self.packed
+        out = np.empty((self.states, len(frames)), np.float32)
+        # Ranges of whole tiles waste no lanes.
+        edges = np.append(np.arange(0, len(frames), 256), len(frames))
+        over_ranges(
+            lambda first, last: packed.score(frames, edges[first], edges[last], out),
+            edges * len(self.weights),
+            jobs,
+            grain=2**20,
+        )
+        return out.T
+
+    def accumulate(self, frames: Frames, posteriors: Posteriors, jobs: int | None = None) -> GmmStats:
+        frames, packed, groups = float32(frames), self.packed, posteriors.groups
+        require(groups.size == self.states, "the posteriors are for another number of states")
+        scores, occupancy = np.zeros(self.states), np.zeros(len(self.weights))
+        sums, squares = np.zeros(self.means.shape), np.zeros(self.means.shape)
+        over_ranges(
+            lambda first, last: packed.accumulate(
+                frames, groups, first, last, scores, occupancy, sums, squares
+            ),
+            offsets_of(np.diff(groups.bounds()) * (np.diff(self.offsets) + 4)),
+            jobs,
+            8 * GRAIN,
+        )
+        require(np.isfinite(scores).all(), "the frames hold NaN or far too large a value")
+        return GmmStats(occupancy, sums, squares, float(scores.sum()))
+
+    def update(
+        self,
+        stats: GmmStats,
+        variance_floor: ArrayLike = 1e-3,
+        min_occupancy: float = 1e-3,
+        smoothing: float = 0.0,
+    ) -> DiagonalGmms:
+        """The maximum-likelihood step. A Gaussian under `min_occupancy` keeps its mean and variance.
+
+        `smoothing` adds that many frames of the state's average variance to each Gaussian's.
+        """
+        require(stats.sums.shape == self.means.shape, "the statistics are of another model")
+        state = owners(self.offsets)
+        totals = self.per_state(stats.occupancy)
+        counts = np.maximum(stats.occupancy, 1e-30)[:, None]
+        means = stats.sums / counts
+        scatter = stats.squares - means * stats.sums
+        if smoothing:
+            within = self.per_state(scatter) + smoothing * scatter.sum(0) / counts.sum()
+            scatter += (within * (smoothing / (totals + smoothing))[:, None])[state]
+        scatter /= counts + smoothing
+        variances = np.maximum(scatter, variance_floor, out=scatter)
+        rare = stats.occupancy < min_occupancy
+        means[rare], variances[rare] = self.means[rare], self.variances[rare]
+        shares = np.maximum(stats.occupancy / np.maximum(totals, 1e-30)[state], _LEAST_WEIGHT)
+        weights = np.where(totals[state] > 0, shares / self.per_state(shares)[state], self.weights)
+        return DiagonalGmms(self.offsets, weights, means, variances)

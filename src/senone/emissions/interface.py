@@ -1,0 +1,72 @@
+"""What every kind of emission model takes and offers."""
+
+from __future__ import annotations
+
+from typing import ClassVar, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from senone._kernels.groups import Groups
+from senone._kernels.scorer import Scorer
+from senone.arrays import Floats, Frames, float32, int32
+from senone.errors import require
+from senone.parallel import over_ranges
+
+# Frames below which another thread costs more than it saves.
+GRAIN = 4096
+
+
+class Emissions(Protocol):
+    kind: ClassVar[str]
+
+    @property
+    def states(self) -> int: ...
+
+    @property
+    def dim(self) -> int: ...
+
+    def prepare(self, frames: Frames, speaker: Floats | None = None) -> Scorer:
+        """Do the work that is per frame. `speaker` is a position in the model's speaker space."""
+
+    def summary(self) -> dict[str, int]:
+        """Its sizes, by name."""
+
+
+class Posteriors:
+    """Which frames belong to which of `size` states, grouped by state once for many passes.
+
+    Entry i gives frame frames[i] (by default, frame i) and the lengths[i] - 1 after it to
+    states[i], with the weight weights[i] (by default, 1). A frame may have several entries.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        states: ArrayLike,
+        frames: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        lengths: ArrayLike | None = None,
+    ) -> None:
+        count = len(states := int32(states))
+        shares = None if weights is None else float32(weights)
+        require(shares is None or np.isfinite(shares).all(), "a weight is NaN or infinite")
+        self.groups = Groups(
+            size,
+            states,
+            int32(np.arange(count) if frames is None else frames),
+            int32(np.ones(count) if lengths is None else lengths),
+            shares,
+        )
+
+    def moments(self, frames: Frames, jobs: int | None = None) -> tuple[Floats, Floats]:
+        """Each state's count (size), and its sums then sums of squares (size, 2 * dim)."""
+        frames = float32(frames)
+        counts, rows = np.zeros(self.groups.size), np.zeros((self.groups.size, 2 * frames.shape[1]))
+        over_ranges(
+            lambda first, last: self.groups.add_moments(frames, first, last, counts, rows),
+            self.groups.bounds(),
+            jobs,
+            GRAIN,
+        )
+        return counts, rows

@@ -1,0 +1,159 @@
+"""Mel-frequency cepstral coefficients, as Kaldi defines them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from senone._kernels import cepstra
+from senone.arrays import Floats, Frames, float32
+from senone.errors import require
+
+_FULL_SCALE = 32768.0
+_WINDOWS = {
+    "povey": lambda length: np.hanning(length) ** 0.85,
+    "hamming": np.hamming,
+    "hanning": np.hanning,
+    "blackman": np.blackman,
+    "rectangular": np.ones,
+}
+
+
+@dataclass(frozen=True)
+class Mfcc:
+    """Lengths are in milliseconds and frequencies in hertz; `high` counts down from the Nyquist
+    frequency unless it is positive. The first coefficient is C0.
+
+    `dither` adds to each mel band the mean energy of white noise with that deviation, in 16-bit
+    steps. Like random dither that keeps digital silence in range, but it is repeatable.
+    Without `snip_edges`, frame t is centred on the stretch from t to t + 1 shifts.
+    """
+
+    sample_rate: int = 16000
+    frame_length: float = 25.0
+    frame_shift: float = 10.0
+    bands: int = 23
+    cepstra: int = 13
+    low: float = 20.0
+    high: float = 0.0
+    preemphasis: float = 0.97
+    lifter: float = 22.0
+    window: str = "povey"
+    remove_offset: bool = True
+    dither: float = 1.0
+    snip_edges: bool = False
+
+    def __post_init__(self) -> None:
+        require(
+            1 <= self.shift <= self.length <= 16384
+            and self.length >= 4
+            and 1 <= self.cepstra <= self.bands <= 512
+            and 0 <= self.low < self._top <= self.sample_rate / 2
+            and 0 <= self.preemphasis <= 1
+            and self.dither >= 0
+            and self.window in _WINDOWS,
+            f"these MFCC settings are out of range: {self}",
+        )
+
+    @property
+    def length(self) -> int:
+        """Samples in a frame."""
+        return int(self.sample_rate * self.frame_length / 1000)
+
+    @property
+    def shift(self) -> int:
+        """Samples from one frame to the next."""
+        return int(self.sample_rate * self.frame_shift / 1000)
+
+    @property
+    def _top(self) -> float:
+        return self.high if self.high > 0 else self.sample_rate / 2 + self.high
+
+    def __call__(self, samples: ArrayLike, sample_rate: int) -> Frames:
+        """(frames, cepstra) for samples (count) or (count, channels) at any rate.
+
+        Floats run from -1 to 1, and integers over their type's range.
+        """
+        signal = _mono(np.asarray(samples))
+        require(1000 <= sample_rate <= 10**6, f"the sample rate {sample_rate} Hz is out of range")
+        if sample_rate != self.sample_rate:
+            import soxr
+
+            signal = soxr.resample(signal, sample_rate, self.sample_rate)
+        frames = self._kernel(signal if self.snip_edges else self._mirror_ends(signal))
+        require(len(frames), "the recording is shorter than one frame")
+        return frames
+
+    def _mirror_ends(self, signal: Frames) -> Frames:
+        frames = (len(signal) + self.shift // 2) // self.shift
+        if not frames:
+            return signal[:0]
+        before = self.length // 2 - self.shift // 2
+        needed = (frames - 1) * self.shift + self.length
+        after = max(0, needed - before - len(signal))
+        if len(signal) < self.length:
+            return np.pad(signal, (before, after), "symmetric")[:needed]
+        return np.concatenate([signal[:before][::-1], signal, signal[::-1][:after]])[:needed]
+
+    @cached_property
+    def silence_level(self) -> float:
+        """C0 of digital silence."""
+        return float(self._kernel(np.zeros(self.length, np.float32))[0, 0])
+
+    @cached_property
+    def _kernel(self) -> cepstra.Mfcc:
+        window = _WINDOWS[self.window](self.length)
+        bins = 1 << (self.length - 1).bit_length() - 1
+        filters = self._filters(bins)
+        turns = np.exp(-1j * np.pi * np.arange(bins) / bins)
+        noise = self.dither**2 * (window @ window) * abs(1 - self.preemphasis * turns) ** 2
+        return cepstra.Mfcc(
+            window * _FULL_SCALE,
+            self.shift,
+            self.preemphasis,
+            self.remove_offset,
+            filters,
+            filters @ noise,
+            self._cosines(),
+        )
+
+    def _filters(self, bins: int) -> Floats:
+        """(bands, bins): triangles of equal width in mels."""
+        hertz = np.arange(bins) * self.sample_rate / (2 * bins)
+        edges = np.linspace(np.log1p(self.low / 700), np.log1p(self._top / 700), self.bands + 2)
+        distances = abs(np.log1p(hertz / 700) - edges[1:-1, None]) / (edges[1] - edges[0])
+        return np.asarray(np.maximum(0, 1 - distances))
+
+    def _cosines(self) -> Floats:
+        """(cepstra, bands): the orthonormal DCT, liftered."""
+        order = np.arange(self.cepstra)[:, None]
+        cosines = np.cos(np.pi * order * (np.arange(self.bands) + 0.5) / self.bands)
+        cosines *= np.sqrt(np.where(order, 2, 1) / self.bands)
+        if self.lifter:
+            cosines *= 1 + self.lifter / 2 * np.sin(np.pi * order / self.lifter)
+        return np.asarray(cosines)
+
+
+def _mono(samples: np.ndarray) -> Frames:
+    require(samples.size, "the recording has no samples")
+    require(
+        samples.ndim == 1 or (samples.ndim == 2 and samples.shape[1] <= samples.shape[0]),
+        f"samples must have the shape (count) or (count, channels), not {samples.shape}",
+    )
+    require(
+        samples.dtype.kind == "f" or samples.dtype in (np.int16, np.int32),
+        f"samples must be floats, int16 or int32, not {samples.dtype}",
+    )
+    scale = 1.0 if samples.dtype.kind == "f" else 1 / (np.iinfo(samples.dtype).max + 1)
+    with np.errstate(all="ignore"):
+        signal = float32(samples)
+        if signal.ndim == 2:
+            signal = signal @ np.full(signal.shape[1], 1 / signal.shape[1], np.float32)
+        if scale != 1:
+            signal = signal * np.float32(scale)
+        # Anything larger would overflow the power spectrum.
+        require(signal @ signal < 1e22, "the recording has samples that are NaN or far too large")
+    return signal

@@ -1,0 +1,1 @@
+"""Bytes to plain arrays and records, and back."""

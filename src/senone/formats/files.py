@@ -1,0 +1,76 @@
+"""Reading text, and writing files whole or not at all."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from senone.errors import InputError, require
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """A file's bytes, unpacked if its name ends in .gz."""
+    data = Path(path).read_bytes()
+    if Path(path).suffix != ".gz":
+        return data
+    import gzip
+    import zlib
+
+    try:
+        return gzip.decompress(data)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> str:
+    """The text in NFC, with every line ending as \\n. A byte-order mark overrides `encoding`."""
+    import webencodings
+
+    require(webencodings.lookup(encoding), f"{encoding!r} is not a known encoding")
+    data = read_bytes(path)
+    try:
+        text: str = webencodings.decode(data, encoding, errors="strict")[0]
+    except UnicodeDecodeError as error:
+        offset = error.start + len(data) - len(error.object)
+        raise InputError(
+            f"{path}: byte {offset} is not {error.encoding} text; name its encoding with --encoding"
+        ) from None
+    require("\0" not in text, f"{path}: has zero bytes; if it is text, name it with --encoding")
+    return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@contextmanager
+def replacing(path: PathLike, durable: bool = False) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete, and if `durable`, on the disk."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        # A pipe or a device such as /dev/stdout must be written to, never replaced.
+        with target.open("wb") as stream:
+            yield stream
+        return
+    if target.is_symlink():
+        target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{os.urandom(6).hex()}.partial")
+    try:
+        with partial.open("xb") as stream:
+            yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        partial.replace(target)
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with replacing(path) as stream:
+        # File names that are not UTF-8 keep their bytes.
+        stream.write(text.encode("utf-8", "surrogateescape"))

@@ -1,0 +1,84 @@
+"""Pronunciation dictionaries: `WORD [probability [pause [correction correction]]] PHONE...`."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from senone.errors import InputError, require
+from senone.formats.files import PathLike, read_text
+
+MOST_PHONES = 1000
+
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"^\s*(;;;|##|#\s+\S+\s).*|\s#\s+[a-z]{3}.*", re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    """`numbers`: up to four, as in MFA's dictionaries and Kaldi's lexiconp_silprob.txt."""
+
+    word: str
+    phones: tuple[str, ...]
+    numbers: tuple[float, ...] = ()
+
+
+def read_lexicon(path: PathLike, encoding: str = "utf-8") -> list[Entry]:
+    text = read_text(path, encoding)
+    if "#" in text or ";;;" in text:
+        text = "\n".join(_COMMENT.sub("", line) for line in text.split("\n"))
+    rows = [(n, row) for n, line in enumerate(text.split("\n"), 1) if (row := _fields(line))]
+    require(rows, f"{path}: the lexicon has no entries")
+    numbers = _numbers([fields for _, fields in rows])
+    entries = []
+    for line, fields in rows:
+        try:
+            entries.append(_entry(fields, numbers))
+        except InputError as error:
+            raise InputError(f"{path}, line {line}: {error}") from None
+    return entries
+
+
+def _fields(line: str) -> list[str]:
+    word, tab, rest = line.strip().partition("\t")
+    # With a tab after it, a word may hold spaces, unless what follows them is its probability.
+    if tab and " " in word.strip() and not _NUMBER.fullmatch(word.split()[1]):
+        return [word.strip(), *rest.split()]
+    return line.split()
+
+
+def _numbers(rows: list[list[str]]) -> dict[str, float]:
+    """The fields that are numbers and not phones, decided once for the whole file.
+
+    X-SAMPA has phones named 1 to 9. So a whole number is a phone, unless the file shows that it
+    has a column of probabilities and the number never stands where only a phone can.
+    """
+    numeric = {f for f in {f for row in rows for f in row[1:]} if _NUMBER.fullmatch(f)}
+    if not numeric:
+        return {}
+    whole = {field for field in numeric if field.isdigit()}
+    seconds = {row[1] for row in rows if len(row) > 1}
+    if seconds & (numeric - whole) or seconds <= {"0", "1"}:
+        phones = set()
+        for row in rows:
+            first = next((i for i in range(1, len(row)) if row[i] not in numeric), len(row) - 1)
+            phones.update(row[max(first, 1) :])
+        whole &= phones
+    return {field: float(field.replace(",", ".")) for field in numeric - whole}
+
+
+def _entry(fields: list[str], numbers: dict[str, float]) -> Entry:
+    word, *rest = fields
+    count = 0
+    while count < min(len(rest), 4) and rest[count] in numbers:
+        count += 1
+    values, phones = tuple(numbers[field] for field in rest[:count]), tuple(rest[count:])
+    if not phones:
+        raise InputError(f"{word!r} has no phones; spaces or tabs must separate the fields")
+    if len(phones) > MOST_PHONES:
+        raise InputError(f"{word!r} has over {MOST_PHONES} phones")
+    if numbers and (stray := next((phone for phone in phones if phone in numbers), None)):
+        raise InputError(f"{word!r} has the number {stray} among its phones")
+    if values and not (min(values) >= 0 and max(values[:2]) <= 1 and max(values) < 1e6):
+        raise InputError(f"{word!r} has a probability out of range: {' '.join(rest[:count])}")
+    return Entry(_VARIANT.sub("", word) if word[-1] == ")" else word, phones, values)

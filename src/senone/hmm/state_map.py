@@ -1,0 +1,142 @@
+"""Which tied state each context has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from senone._kernels.decisions import Decisions
+from senone.arrays import Ints, int32, offsets_of, unique_rows
+from senone.errors import require
+
+ABSENT = -1
+NO_STATE = -(2**31)
+
+
+@dataclass(frozen=True)
+class Window:
+    """A context is `width` phones, of which number `centre` is spoken; then the class of its HMM
+    state; then its tags, the first being its position in the word.
+    """
+
+    width: int = 3
+    centre: int = 1
+
+    def __post_init__(self) -> None:
+        require(0 <= self.centre < self.width <= 16, f"no such context window: {self}")
+
+    @property
+    def neighbours(self) -> list[int]:
+        return [column for column in range(self.width) if column != self.centre]
+
+
+@dataclass(frozen=True, eq=False)
+class StateMap:
+    """A decision diagram over rows of integers: a tree, a table, or any mixture of the two.
+
+    nodes (nodes, 3): a column of the context, a row of `partitions`, and a place in `children`.
+    partitions (rows, values + 1): the branch for each value; the last is for any other value,
+    ABSENT included. A question has the branches 0 for no and 1 for yes.
+    children: a later node, ~state, or NO_STATE. The first is where a look-up starts.
+    """
+
+    nodes: Ints
+    partitions: Ints
+    children: Ints
+
+    def __post_init__(self) -> None:
+        require(self.decisions.columns >= 0 and self.states, "the state map has no states")
+
+    @staticmethod
+    def single() -> StateMap:
+        """Every context has state 0."""
+        return StateMap(np.zeros((0, 3), np.int32), np.zeros((0, 1), np.int32), int32([~0]))
+
+    @staticmethod
+    def from_table(contexts: Ints, states: Ints, columns: list[int]) -> StateMap:
+        """Distinct contexts (n, len(columns)) have states (n); any other context has none."""
+        values = int(contexts.max()) + 1
+        nodes, children = [], [int32([0])]
+        parents, first_node = np.zeros(len(contexts), int), 0
+        for depth, column in enumerate(columns):
+            count = int(parents.max()) + 1
+            firsts = sum(map(len, children)) + np.arange(count) * (values + 1)
+            nodes.append(np.stack([np.full(count, column), np.zeros(count, int), firsts], 1))
+            first_node += count
+            prefixes = unique_rows(contexts[:, : depth + 1])[1]
+            level = np.full((count, values + 1), NO_STATE, np.int32)
+            last = depth == len(columns) - 1
+            level[parents, contexts[:, depth]] = ~states if last else first_node + prefixes
+            children.append(level.ravel())
+            parents = prefixes
+        partitions = int32(np.arange(values + 1))[None]
+        return StateMap(int32(np.concatenate(nodes)), partitions, np.concatenate(children))
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        return Decisions(self.nodes, self.partitions, self.children)
+
+    @cached_property
+    def states(self) -> int:
+        leaves = self.children[self.children != NO_STATE]
+        return int((~leaves).max(initial=-1)) + 1
+
+    def __call__(self, contexts: ArrayLike) -> Ints:
+        """The states (n) of contexts (n, columns), with -1 for any that has none."""
+        return self.decisions.lookup(int32(contexts))
+
+    def widened(self, values: int) -> Ints:
+        """`partitions`, spelt out for at least `values` values."""
+        extra = max(0, values + 1 - self.partitions.shape[1])
+        return np.pad(self.partitions, ((0, 0), (0, extra)), "edge")
+
+    @cached_property
+    def _lists(self) -> tuple[list[list[int]], list[int], list[int]]:
+        return self.nodes.tolist(), self.children.tolist(), (self.partitions.max(1) + 1).tolist()
+
+    def reachable(self, known: Mapping[int, int]) -> Iterator[int]:
+        """The nodes and ~states open to contexts that have these values in these columns."""
+        nodes, children, branches = self._lists
+        other = self.partitions.shape[1] - 1
+        waiting, seen = [children[0]], {NO_STATE}
+        while waiting:
+            if (at := waiting.pop()) in seen:
+                continue
+            seen.add(at)
+            yield at
+            if at >= 0:
+                column, row, first = nodes[at]
+                if column in known:
+                    value = known[column] if 0 <= known[column] < other else other
+                    waiting.append(children[first + self.partitions[row, value]])
+                else:
+                    waiting += children[first : first + branches[row]]
+
+    def ignores_neighbours(self, phone: int, window: Window) -> bool:
+        nodes, neighbours = self._lists[0], window.neighbours
+        walk = self.reachable({window.centre: phone})
+        return not any(at >= 0 and nodes[at][0] in neighbours for at in walk)
+
+    def graft(self, tops: Ints, nodes: Ints, partitions: Ints, branches: Ints) -> StateMap:
+        """Put a binary tree in the place of each state.
+
+        nodes (n, 2) are columns and rows of `partitions`. tops (states) and branches (n, 2: no,
+        yes) are each a later one of those nodes, or ~state.
+        """
+        values = max(self.partitions.shape[1], partitions.shape[1]) - 1
+        partitions = np.pad(partitions, ((0, 0), (0, values + 1 - partitions.shape[1])), "edge")
+        tops, branches = (np.where(x >= 0, x + len(self.nodes), x) for x in (tops, branches))
+        children = self.children.copy()
+        is_leaf = (children < 0) & (children != NO_STATE)
+        children[is_leaf] = tops[~children[is_leaf]]
+        firsts = len(children) + offsets_of(np.full(len(nodes), 2))[:-1]
+        added = np.column_stack([nodes[:, 0], nodes[:, 1] + len(self.partitions), firsts])
+        return StateMap(
+            int32(np.concatenate([self.nodes, added])),
+            int32(np.concatenate([self.widened(values), partitions])),
+            int32(np.concatenate([children, branches.ravel()])),
+        )

@@ -1,0 +1,82 @@
+"""Threads. Work is split by its output, so that results never depend on how many there are."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from senone.errors import require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Pieces of work per thread: enough that the last piece keeps no thread waiting long.
+_PIECES = 16
+_LARGEST_BATCH = 16
+
+
+def thread_count(jobs: int | None) -> int:
+    """`jobs`, or for None the cores that this process may use."""
+    if jobs is None:
+        has_affinity = hasattr(os, "sched_getaffinity")
+        return len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    require(jobs >= 1, f"jobs must be at least 1, not {jobs}")
+    return jobs
+
+
+def stream(
+    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None
+) -> Iterator[Result]:
+    """work(item) for each item, in order, running only a little ahead of the reader."""
+    threads = min(thread_count(jobs), len(items))
+    if threads <= 1:
+        yield from map(work, items)
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    size = max(1, min(_LARGEST_BATCH, len(items) // (threads * _PIECES)))
+    pool = ThreadPoolExecutor(threads)
+    running: deque[Future[list[Result]]] = deque()
+    try:
+        for first in range(0, len(items), size):
+            running.append(pool.submit(list, map(work, items[first : first + size])))
+            if len(running) >= threads * _PIECES:
+                yield from running.popleft().result()
+        while running:
+            yield from running.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None) -> list[Result]:
+    return list(stream(work, items, jobs))
+
+
+def over_ranges(
+    work: Callable[[int, int], object], offsets: ArrayLike, jobs: int | None, grain: int
+) -> None:
+    """Call work(first, last) on ranges of items that cost alike, and at least about `grain`.
+
+    `offsets` (items + 1) is the cost of all the items before each.
+    """
+    costs = np.asarray(offsets)
+    pieces = int(min(thread_count(jobs) * _PIECES, max(1, costs[-1] // grain)))
+    cuts = np.searchsorted(costs, np.arange(1, pieces) * (costs[-1] / pieces))
+    bounds = sorted({0, *cuts.tolist(), len(costs) - 1})
+    each(lambda pair: work(*pair), list(pairwise(bounds)), jobs)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads would compete with ours, and change the order of its sums."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield

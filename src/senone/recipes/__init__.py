@@ -1,0 +1,1 @@
+"""Whole jobs on whole corpora: their stages, in order."""

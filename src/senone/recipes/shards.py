@@ -1,0 +1,103 @@
+"""Training speech, cut into shards whose statistics are added in a fixed order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import pairwise
+from operator import add
+from typing import TypeVar
+
+import numpy as np
+
+from senone.arrays import Frames, offsets_of
+from senone.emissions import Posteriors
+from senone.features import Projection
+from senone.model import Model
+from senone.parallel import each
+from senone.recipes.speech import Recording, Speech
+from senone.search.aligner import Aligner
+from senone.search.paths import Paths
+
+Stats = TypeVar("Stats")
+
+# Nearly six hours: enough for the frames of a state to fill the vector lanes many times over.
+SHARD_FRAMES = 1 << 21
+
+
+class Shard:
+    """Recordings whose features lie end to end in `frames`, and their latest alignment."""
+
+    frames: Frames
+    paths: Paths
+    posteriors: Posteriors
+
+    def __init__(self, recordings: Sequence[Recording], speech: Speech) -> None:
+        self.recordings = recordings
+        self.offsets = offsets_of([len(recording.cepstra) for recording in recordings])
+        self._speech = speech
+        self._room: Frames = np.empty(0, np.float32)
+
+    def frames_of(self, number: int) -> Frames:
+        return self.frames[self.offsets[number] : self.offsets[number + 1]]
+
+    def project(self, projection: Projection, jobs: int | None) -> None:
+        size = int(self.offsets[-1]) * projection.outputs
+        if len(self._room) < size:
+            self._room = self._speech.store.allocate(size)
+        self.frames = self._room[:size].reshape(-1, projection.outputs)
+
+        def fill(number: int) -> None:
+            recording = self.recordings[number]
+            projection(recording.cepstra, self._speech.means[recording.speaker], self.frames_of(number))
+
+        each(fill, range(len(self.recordings)), jobs)
+
+    def align(self, aligner: Aligner, jobs: int | None) -> None:
+        """Every recording must be long enough for its transcript."""
+        steps = each(
+            lambda number: aligner.steps(self.frames_of(number), self.recordings[number].tokens),
+            range(len(self.recordings)),
+            jobs,
+        )
+        lexicon = aligner.model.compiler.pronunciations
+        paths = Paths.from_steps(steps, self.offsets[:-1], self.offsets[1:], lexicon)
+        self.set_paths(paths, aligner.model.emissions.states)
+
+    def set_paths(self, paths: Paths, states: int) -> None:
+        self.paths, self.posteriors = paths, paths.posteriors(states)
+
+
+class TrainingSet:
+    def __init__(self, recordings: Sequence[Recording], speech: Speech, jobs: int | None) -> None:
+        self.recordings, self.jobs, self._speech = recordings, jobs, speech
+        offsets = offsets_of([len(recording.cepstra) for recording in recordings])
+        self.frames = int(offsets[-1])
+        targets = np.linspace(0, self.frames, -(-self.frames // SHARD_FRAMES) + 1)
+        cuts = np.unique(np.searchsorted(offsets, targets))
+        self.shards = [Shard(recordings[first:last], speech) for first, last in pairwise(cuts)]
+
+    def subset(self, frames: int, prefer_short: bool = False) -> TrainingSet:
+        """About this many frames, taken from every speaker in turn."""
+        if frames >= 0.8 * self.frames:
+            return self
+        lengths = np.array([len(recording.cepstra) for recording in self.recordings])
+        speakers = np.unique([r.speaker for r in self.recordings], return_inverse=True)[1]
+        shuffled = np.random.default_rng(0).permutation(len(lengths))
+        order = np.lexsort((shuffled, lengths * prefer_short, speakers))
+        turns = np.arange(len(order)) - np.searchsorted(speakers[order], speakers[order])
+        order = order[np.lexsort((shuffled, turns))]
+        chosen = np.sort(order[: np.searchsorted(np.cumsum(lengths[order]), frames) + 1])
+        return TrainingSet([self.recordings[i] for i in chosen], self._speech, self.jobs)
+
+    def project(self, projection: Projection) -> None:
+        for shard in self.shards:
+            shard.project(projection, self.jobs)
+
+    def align(self, model: Model, beam: float) -> None:
+        aligner = Aligner(model, beam=beam)
+        for shard in self.shards:
+            shard.align(aligner, self.jobs)
+
+    def total(self, accumulate: Callable[[Shard], Stats]) -> Stats:
+        return reduce(add, map(accumulate, self.shards))

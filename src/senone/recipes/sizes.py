@@ -1,0 +1,18 @@
+"""How large a model an amount of speech can support."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from senone.recipes.trainer import T
+
+
+class Size(NamedTuple):
+    states: int
+    gaussians: int
+
+
+def size_for(frames: int, states: int | None = None, gaussians: int | None = None) -> Size:
+    """Both grow more slowly than the speech, so that more speech also means better estimates."""
+    gaussians = gaussians or round(T("G", 0.39) * frames**0.75)
+    return Size(states or min(round(T("S", 1.5) * frames**0.5), gaussians), gaussians)

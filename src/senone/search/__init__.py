@@ -1,0 +1,1 @@
+"""Alignment, recognition and scoring."""

@@ -1,0 +1,89 @@
+"""Alignments of many utterances as flat arrays, at three levels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from senone.arrays import Ints, int32, offsets_of, owners, ranges
+from senone.emissions import Posteriors
+from senone.hmm import ABSENT, Hmms, TransitionStats, Window
+from senone.hmm.graphs import Pronunciations
+from senone.phonology import PhoneSet
+from senone.search.viterbi import Steps
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """A stay is `lengths` frames from `starts` in one HMM state, whose tied state is `states`.
+
+    Phone i is the unit units[i], and has the stays from phone_offsets[i]. Word or pause j is
+    pronunciations[j], and has the phones from word_offsets[j]. Utterance k has the words and
+    pauses from utterance_offsets[k].
+    """
+
+    starts: Ints
+    lengths: Ints
+    states: Ints
+    hmm_states: Ints
+    units: Ints
+    phone_offsets: Ints
+    pronunciations: Ints
+    word_offsets: Ints
+    utterance_offsets: Ints
+
+    @staticmethod
+    def from_steps(
+        paths: Sequence[Steps], firsts: Ints, lasts: Ints, lexicon: Pronunciations
+    ) -> Paths:
+        """From paths through graphs with labelled states, over frames firsts[k] to lasts[k] - 1."""
+        steps = np.frombuffer(b"".join(path.data for path in paths), paths[0].dtype)
+        utterance = np.arange(len(paths)).repeat([len(path) for path in paths])
+        is_stay = steps["symbol"] >= 0
+        stayed_in, labels = utterance[is_stay], steps["label"][is_stay]
+        starts = steps["frame"][is_stay] + firsts[stayed_in]
+        ends = np.minimum(np.append(starts[1:], lasts[-1]), lasts[stayed_in])
+        spoken = steps["label"][~is_stay]
+        sizes = lexicon.offsets[spoken + 1] - lexicon.offsets[spoken]
+        return Paths(
+            int32(starts),
+            int32(ends - starts),
+            steps["symbol"][is_stay],
+            np.maximum(labels - 1, 0),
+            lexicon.units[ranges(lexicon.offsets[spoken], sizes)],
+            np.append(np.flatnonzero(labels == 0), len(labels)),
+            spoken,
+            offsets_of(sizes),
+            np.searchsorted(utterance[~is_stay], np.arange(len(paths) + 1)),
+        )
+
+    def posteriors(self, size: int) -> Posteriors:
+        return Posteriors(size, self.states, self.starts, lengths=self.lengths)
+
+    def phone_bounds(self) -> Ints:
+        """(phones + 1), for one utterance: the frame at which each phone starts, then the end."""
+        return np.append(self.starts[self.phone_offsets[:-1]], self.starts[-1] + self.lengths[-1])
+
+    def contexts(self, phones: PhoneSet, hmms: Hmms, window: Window) -> Ints:
+        """(stays, columns). Silence and the filler have no neighbours."""
+        described = phones.units()[self.units]
+        numbers = described[:, 0]
+        utterance = owners(self.word_offsets[self.utterance_offsets])
+        places = np.arange(len(numbers))[:, None] + np.arange(window.width) - window.centre
+        inside = places.clip(0, len(numbers) - 1)
+        around = np.where(
+            (places == inside) & (utterance[inside] == utterance[:, None]), numbers[inside], 0
+        )
+        around[np.ix_(np.isin(numbers, phones.numbers[:2]), window.neighbours)] = ABSENT
+        phone = owners(self.phone_offsets)
+        classes = hmms.classes[numbers[phone], self.hmm_states]
+        return int32(np.column_stack([around[phone], classes, described[phone, 1:]]))
+
+    def transitions(self, phones: PhoneSet, hmms: Hmms) -> TransitionStats:
+        numbers = phones.numbers.ravel()[self.units][owners(self.phone_offsets)]
+        successors = np.roll(self.hmm_states, -1)
+        successors[self.phone_offsets[1:] - 1] = -1
+        keys = np.stack([self.states, numbers, self.hmm_states], 1)
+        return hmms.accumulate(keys, self.lengths, successors)
