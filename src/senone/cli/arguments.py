@@ -101,7 +101,12 @@ def _info(parser: argparse.ArgumentParser) -> None:
 
 def _demo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "-o", "--output", metavar="DIR", type=Path, default="senone-demo", help="default: %(default)s"
+        "-o",
+        "--output",
+        metavar="DIR",
+        type=Path,
+        default="senone-demo",
+        help="default: %(default)s",
     )
     _add_jobs(parser)
 

@@ -78,5 +78,7 @@ def account(ids: Iterable[str], console: Console, prefix: str) -> int:
     for name in sorted(failures)[:_FAILURES_SHOWN]:
         console.note(f"Failed: {name}: {failures[name]}")
     done = len(rows) - len(failures)
-    console.note(f"{done:,} of {len(rows):,} utterances done, {len(failures):,} failed; see {table}")
+    console.note(
+        f"{done:,} of {len(rows):,} utterances done, {len(failures):,} failed; see {table}"
+    )
     return int(bool(failures)) if done else NOTHING_DONE

@@ -76,7 +76,9 @@ def _score_boundaries(args: Namespace, console: Console) -> None:
             continue
         for tier in sorted(true.keys() & found):
             errors.setdefault(f"{tier}s", []).extend(boundary_errors(true[tier], found[tier]))
-    require(any(errors.values()), f"{args.corpus} and {args.hypotheses} have no TextGrids to compare")
+    require(
+        any(errors.values()), f"{args.corpus} and {args.hypotheses} have no TextGrids to compare"
+    )
     facts = {tier: _summary(seconds) for tier, seconds in errors.items() if seconds}
     if args.json:
         print(json.dumps(facts))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,9 +14,9 @@ from senone.formats.files import PathLike, read_text
 
 _TRANSCRIPTS = (".lab", ".txt")
 # What soundfile reads, and what people record that it does not: those get a row and a remedy.
-_RECORDINGS = frozenset(
-    ".wav .wave .flac .ogg .oga .opus .mp3 .mp2 .sph .nist .aif .aiff .aifc .au .snd .caf .w64 "
-    ".rf64 .bwf .voc .avr .ircam .sf .paf .pvf .svx .8svx .sds .wve .xi .m4a .aac .wma .amr".split()
+_RECORDINGS = re.compile(
+    r"\.(wave?|flac|og[ga]|opus|mp[23]|sph|nist|aif[fc]?|au|snd|caf|w64|rf64|bwf|voc|avr|ircam|sf"
+    r"|paf|pvf|8?svx|sds|wve|xi|m4a|aac|wma|amr)"
 )
 
 
@@ -93,7 +94,7 @@ def _pair_files(root: Path, folder: Path, names: list[str], encoding: str) -> It
         stem, suffix = os.path.splitext(name)
         stems.setdefault(_composed(stem), []).append((suffix.lower(), name))
     for files in stems.values():
-        recordings = [name for suffix, name in files if suffix in _RECORDINGS]
+        recordings = [name for suffix, name in files if _RECORDINGS.fullmatch(suffix)]
         texts = sorted((suffix, name) for suffix, name in files if suffix in _TRANSCRIPTS)
         problem = None
         if not recordings:

@@ -95,7 +95,10 @@ class DiagonalGmms:
         return int(self.means.shape[1])
 
     def summary(self) -> dict[str, int]:
-        return {"gaussians": len(self.weights), "parameters": self.weights.size + 2 * self.means.size}
+        return {
+            "gaussians": len(self.weights),
+            "parameters": self.weights.size + 2 * self.means.size,
+        }
 
     @cached_property
     def packed(self) -> PackedGmms:
@@ -123,7 +126,9 @@ class DiagonalGmms:
         )
         return out.T
 
-    def accumulate(self, frames: Frames, posteriors: Posteriors, jobs: int | None = None) -> GmmStats:
+    def accumulate(
+        self, frames: Frames, posteriors: Posteriors, jobs: int | None = None
+    ) -> GmmStats:
         frames, packed, groups = float32(frames), self.packed, posteriors.groups
         require(groups.size == self.states, "the posteriors are for another number of states")
         scores, occupancy = np.zeros(self.states), np.zeros(len(self.weights))
@@ -146,7 +151,8 @@ class DiagonalGmms:
         min_occupancy: float = 1e-3,
         smoothing: float = 0.0,
     ) -> DiagonalGmms:
-        """The maximum-likelihood step. A Gaussian under `min_occupancy` keeps its mean and variance.
+        """The maximum-likelihood step. A Gaussian under `min_occupancy` keeps its mean and
+        variance.
 
         `smoothing` adds that many frames of the state's average variance to each Gaussian's.
         """

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from senone._kernels import cepstra
+from senone._kernels.cepstra import Mfcc as MfccKernel
 from senone.arrays import Floats, Frames, float32
 from senone.errors import require
 
 _FULL_SCALE = 32768.0
-_WINDOWS = {
+_WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
     "povey": lambda length: np.hanning(length) ** 0.85,
     "hamming": np.hamming,
     "hanning": np.hanning,
@@ -104,13 +105,13 @@ class Mfcc:
         return float(self._kernel(np.zeros(self.length, np.float32))[0, 0])
 
     @cached_property
-    def _kernel(self) -> cepstra.Mfcc:
+    def _kernel(self) -> MfccKernel:
         window = _WINDOWS[self.window](self.length)
         bins = 1 << (self.length - 1).bit_length() - 1
         filters = self._filters(bins)
         turns = np.exp(-1j * np.pi * np.arange(bins) / bins)
         noise = self.dither**2 * (window @ window) * abs(1 - self.preemphasis * turns) ** 2
-        return cepstra.Mfcc(
+        return MfccKernel(
             window * _FULL_SCALE,
             self.shift,
             self.preemphasis,

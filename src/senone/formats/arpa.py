@@ -57,7 +57,9 @@ def _parse(lines: _Lines) -> LanguageModel:
     while match := _COUNT.fullmatch(" ".join(fields)):
         require(int(match[1]) == len(counts) + 1, f"line {number}: the orders must run 1, 2, 3...")
         counts.append(int(match[2]))
-        require(sum(counts) <= MOST_NGRAMS, f"line {number}: over {MOST_NGRAMS:,} n-grams; prune it")
+        require(
+            sum(counts) <= MOST_NGRAMS, f"line {number}: over {MOST_NGRAMS:,} n-grams; prune it"
+        )
         number, fields = _next(lines)
     require(counts and counts[0], f"line {number}: expected a count such as 'ngram 1=100'")
     vocabulary: dict[str, int] = {}

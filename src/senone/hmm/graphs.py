@@ -56,7 +56,9 @@ class Pronunciations:
             )
         self.filler_word = len(lexicon.words)
         self.silence = len(lexicon.probabilities) + 1
-        self.offsets = int32(np.append(lexicon.phone_offsets, len(lexicon.phones) + np.arange(1, 3)))
+        self.offsets = int32(
+            np.append(lexicon.phone_offsets, len(lexicon.phones) + np.arange(1, 3))
+        )
         symbols = np.append(places[lexicon.phones], [1, 0])
         positions = np.full(len(symbols), INSIDE)
         positions[self.offsets[:-1]], positions[self.offsets[1:] - 1] = BEGIN, END

@@ -49,7 +49,9 @@ class Shard:
 
         def fill(number: int) -> None:
             recording = self.recordings[number]
-            projection(recording.cepstra, self._speech.means[recording.speaker], self.frames_of(number))
+            projection(
+                recording.cepstra, self._speech.means[recording.speaker], self.frames_of(number)
+            )
 
         each(fill, range(len(self.recordings)), jobs)
 

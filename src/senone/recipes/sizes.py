@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from senone.recipes.trainer import T
-
 
 class Size(NamedTuple):
     states: int
@@ -14,5 +12,5 @@ class Size(NamedTuple):
 
 def size_for(frames: int, states: int | None = None, gaussians: int | None = None) -> Size:
     """Both grow more slowly than the speech, so that more speech also means better estimates."""
-    gaussians = gaussians or round(T("G", 0.39) * frames**0.75)
-    return Size(states or min(round(T("S", 1.5) * frames**0.5), gaussians), gaussians)
+    gaussians = gaussians or round(0.39 * frames**0.75)
+    return Size(states or min(round(1.5 * frames**0.5), gaussians), gaussians)

@@ -82,7 +82,9 @@ def read_speech(
         require(not lexicon or front_end.audible(cepstra).any(), "the recording is silent")
         return Recording(utterance.id, utterance.speaker, cepstra, len(samples) / rate, tokens)
 
-    results = progress.track("Reading", stream(tolerant(read), corpus.utterances, jobs), len(corpus))
+    results = progress.track(
+        "Reading", stream(tolerant(read), corpus.utterances, jobs), len(corpus)
+    )
     recordings, failures = [], {}
     speakers: dict[str, list[Frames]] = {}
     for result, utterance in zip(results, corpus, strict=True):

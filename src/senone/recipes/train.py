@@ -62,7 +62,9 @@ def train(
 
         data = everything.subset(_MONOPHONE_FRAMES, prefer_short=True)
         trainer = Trainer(data, front_end, lexicon, seed, progress)
-        trainer.estimate("Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES)
+        trainer.estimate(
+            "Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES
+        )
         if until == "tri":
             trainer.move_to(everything.subset(_FIRST_TREE_FRAMES))
             interim = size_for(trainer.data.frames)

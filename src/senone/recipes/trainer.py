@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,19 +21,16 @@ from senone.recipes.lexicon_probabilities import Junctures
 from senone.recipes.shards import TrainingSet
 from senone.tying import ContextStats, Criterion, grow_tree, learn_questions
 
-
-def T(name, default):
-    return type(default)(eval(os.environ[name])) if name in os.environ else default
-
-
 # Of the variance of all the frames.
 _VARIANCE_FLOOR = 0.01
 _BEAM = 7.0
 # In frames: the weight of a state's average variance in each Gaussian's, the least for a Gaussian
 # to be kept, and the least for a tied state.
-_SMOOTHING = T("SM", 50.0)
+_SMOOTHING = 100.0
 _LEAST_GAUSSIAN = 5.0
-_LEAST_STATE = T("LS", 50.0)
+_LEAST_STATE = 50.0
+# In nats a dimension. Smaller gains come from the speakers' quirks more than from the context.
+_LEAST_GAIN = 10.0
 
 
 @dataclass(frozen=True)
@@ -50,7 +46,12 @@ class Trainer:
     """A model in training, and the speech that it is being trained on."""
 
     def __init__(
-        self, data: TrainingSet, front_end: FrontEnd, lexicon: Lexicon, seed: int, progress: Progress
+        self,
+        data: TrainingSet,
+        front_end: FrontEnd,
+        lexicon: Lexicon,
+        seed: int,
+        progress: Progress,
     ) -> None:
         self.model, variance = flat_model(data, front_end, lexicon)
         self.data, self.floor, self.progress = data, _VARIANCE_FLOOR * variance, progress
@@ -113,7 +114,11 @@ class Trainer:
         phones, hmms, jobs = self.model.phones, self.model.hmms, self.data.jobs
         stats = self.data.total(
             lambda s: ContextStats.accumulate(
-                s.frames, s.paths.contexts(phones, hmms, window), s.paths.starts, s.paths.lengths, jobs
+                s.frames,
+                s.paths.contexts(phones, hmms, window),
+                s.paths.starts,
+                s.paths.lengths,
+                jobs,
             )
         )
         criterion = Criterion.gaussian(self.floor)
@@ -124,6 +129,7 @@ class Trainer:
             states,
             roots=monophone_map(phones, window),
             min_count=_LEAST_STATE,
+            min_gain=_LEAST_GAIN * self.model.front_end.dim,
             jobs=jobs,
         )
         self.progress.note(
@@ -132,7 +138,9 @@ class Trainer:
         )
         self._contexts, self._context_counts, self._gains = stats.contexts, stats.counts, tree.gains
         pooled = stats.pooled(tree.state_map(stats.contexts), tree.state_map.states)
-        self._retie(stage, window, tree.state_map, DiagonalGmms.from_moments(*pooled, self.floor, 1))
+        self._retie(
+            stage, window, tree.state_map, DiagonalGmms.from_moments(*pooled, self.floor, 1)
+        )
 
     def _retie(self, stage: str, window: Window, state_map: StateMap, gmms: DiagonalGmms) -> None:
         model = self.model
@@ -166,7 +174,9 @@ class Trainer:
     def unheard_phones(self) -> list[str]:
         """The phones that no aligned word has."""
         symbols = self.model.phones.symbols
-        counts = self.data.total(lambda s: np.bincount(s.paths.units // POSITIONS, None, len(symbols)))
+        counts = self.data.total(
+            lambda s: np.bincount(s.paths.units // POSITIONS, None, len(symbols))
+        )
         return [symbol for symbol, count in zip(symbols[2:], counts[2:], strict=True) if not count]
 
 
@@ -180,11 +190,17 @@ def _questions(
         family_of[numbers] = family
     centres, classes = family_of[stats.contexts[:, window.centre]], stats.contexts[:, window.width]
     learned = [
-        learn_questions(*stats.pooled(np.where(classes == k, centres, -1), len(families)), criterion)
+        learn_questions(
+            *stats.pooled(np.where(classes == k, centres, -1), len(families)), criterion
+        )
         for k in range(STATES)
     ]
     alone = np.eye(len(family_of), dtype=bool)
     about_phones = np.unique(np.vstack([np.vstack(learned)[:, family_of], alone]), axis=0)
     positions = np.eye(POSITIONS, dtype=bool)
     edges = [positions[BEGIN] | positions[ALONE], positions[END] | positions[ALONE]]
-    return [*[about_phones] * window.width, np.zeros((0, STATES), bool), np.vstack([positions, *edges])]
+    return [
+        *[about_phones] * window.width,
+        np.zeros((0, STATES), bool),
+        np.vstack([positions, *edges]),
+    ]

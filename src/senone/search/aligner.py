@@ -60,8 +60,8 @@ class Aligner:
 
     def search(self, frames: Frames, tokens: Sequence[Token]) -> Paths:
         """The states of one utterance's frames (frames, dim)."""
-        bounds = np.array([[0], [len(frames)]])
-        return Paths.from_steps([self.steps(frames, tokens)], *bounds, self._compiler.pronunciations)
+        steps, lexicon = self.steps(frames, tokens), self._compiler.pronunciations
+        return Paths.from_steps([steps], np.array([0]), np.array([len(frames)]), lexicon)
 
     def describe(self, path: Paths, tokens: Sequence[Token], duration: float) -> Alignment:
         mfcc, symbols = self.model.front_end.mfcc, self.model.phones.symbols
@@ -73,5 +73,7 @@ class Aligner:
         words, phones = [], []
         for token, first, last in zip(tokens, firsts.tolist(), lasts.tolist(), strict=True):
             words.append(Interval(times[first], times[last], token.text))
-            phones += [Interval(times[i], times[i + 1], symbols[spoken[i]]) for i in range(first, last)]
+            phones += [
+                Interval(times[i], times[i + 1], symbols[spoken[i]]) for i in range(first, last)
+            ]
         return Alignment(words, phones, duration)

@@ -77,12 +77,19 @@ class Decoder:
         # The graph names a word a phone before its end, so exact times come from aligning.
         path = self.aligner.search(frames, hypothesis.tokens)
         words = self.aligner.describe(path, hypothesis.tokens, duration).words
-        return [w._replace(confidence=c) for w, c in zip(words, hypothesis.confidences, strict=True)]
+        return [
+            w._replace(confidence=c) for w, c in zip(words, hypothesis.confidences, strict=True)
+        ]
 
     def search(self, frames: Frames) -> Hypothesis:
         scorer, settings = self.model.emissions.prepare(frames), self.settings
         complete, _, steps, rivals = beam_search(
-            self.graph, scorer, 1 / settings.lm_weight, settings.beam, settings.max_active, _RIVAL_BEAM
+            self.graph,
+            scorer,
+            1 / settings.lm_weight,
+            settings.beam,
+            settings.max_active,
+            _RIVAL_BEAM,
         )
         word_of = self.model.compiler.pronunciations.words
         # The last word of a path that was cut off may not have been spoken to its end.

@@ -19,7 +19,9 @@ _UNKNOWN = "<unk>"
 def unpronounceable(language_model: LanguageModel, lexicon: Lexicon) -> list[str]:
     """The language model's words that the lexicon lacks, and so can never be recognised."""
     marks = (_START, _END, _UNKNOWN)
-    return [w for w in language_model.vocabulary if w.lower() not in marks and lexicon.find(w) is None]
+    return [
+        w for w in language_model.vocabulary if w.lower() not in marks and lexicon.find(w) is None
+    ]
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def _tabulate(language_model: LanguageModel) -> _Table:
         np.concatenate(words),
         np.concatenate(suffixes),
         np.concatenate([[0], *(ngrams.costs for ngrams in language_model.ngrams)]),
-        np.concatenate([[0], *(ngrams.backoffs for ngrams in shorter), np.zeros(len(longest.costs))]),
+        np.concatenate(
+            [[0], *(ngrams.backoffs for ngrams in shorter), np.zeros(len(longest.costs))]
+        ),
     )
 
 

@@ -76,7 +76,9 @@ class Paths:
         around = np.where(
             (places == inside) & (utterance[inside] == utterance[:, None]), numbers[inside], 0
         )
-        around[np.ix_(np.isin(numbers, phones.numbers[:2]), window.neighbours)] = ABSENT
+        around[np.flatnonzero(np.isin(numbers, phones.numbers[:2]))[:, None], window.neighbours] = (
+            ABSENT
+        )
         phone = owners(self.phone_offsets)
         classes = hmms.classes[numbers[phone], self.hmm_states]
         return int32(np.column_stack([around[phone], classes, described[phone, 1:]]))

@@ -40,7 +40,8 @@ class WordErrors:
     def __str__(self) -> str:
         return (
             f"WER {self.rate:.2f}% ({self.errors} errors in {self.words} words: "
-            f"{self.substitutions} substituted, {self.deletions} deleted, {self.insertions} inserted)"
+            f"{self.substitutions} substituted, {self.deletions} deleted, "
+            f"{self.insertions} inserted)"
         )
 
 
@@ -56,7 +57,8 @@ def word_errors(reference: str, hypothesis: str) -> WordErrors:
 def boundary_errors(reference: Sequence[Interval], aligned: Sequence[Interval]) -> list[float]:
     """The distances, in seconds, between the starts and between the ends of matching intervals.
 
-    Intervals match by the alignment of their labels that needs the fewest edits. Pauses do not count.
+    Intervals match by the alignment of their labels that needs the fewest edits. Pauses do not
+    count.
     """
     sides = [[i for i in side if i.label.lower() not in _PAUSES] for side in (reference, aligned)]
     true, found = map(iter, sides)

@@ -55,4 +55,6 @@ class ContextStats:
 
     def pooled(self, groups: Ints, size: int) -> tuple[Floats, Floats]:
         """The counts (size) and rows (size, width) of the contexts in each group; -1 is none."""
-        return sum_by(groups + 1, self.counts, size + 1)[1:], sum_rows(int32(groups), self.rows, size)
+        return sum_by(groups + 1, self.counts, size + 1)[1:], sum_rows(
+            int32(groups), self.rows, size
+        )

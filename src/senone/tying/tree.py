@@ -67,7 +67,8 @@ def grow_tree(
     leaves = np.setdiff1d(np.append(tops, children), made)
     states, merge_loss = np.arange(len(leaves)), 0.0
     if merge is not False and len(made):
-        # The weakest split lies exactly on the default limit, and rounding must not decide its fate.
+        # The weakest split lies exactly on the default limit, and rounding must not decide its
+        # fate.
         limit = nodes["gain"][made].min() * (1 - 1e-9) if merge is True else merge
         states, merge_loss = _merge(splitters, tops, leaves, criterion, limit, jobs)
 
@@ -77,7 +78,9 @@ def grow_tree(
     columns = nodes["column"][made]
     asked, rows = np.unique(firsts[columns] + nodes["question"][made], return_inverse=True)
     partitions = np.pad(np.concatenate(masks)[asked], ((0, 0), (0, 1)))
-    state_map = roots.graft(places[tops], np.stack([columns, rows], 1), partitions, places[children])
+    state_map = roots.graft(
+        places[tops], np.stack([columns, rows], 1), partitions, places[children]
+    )
     stopped = (
         "the tree reached its size"
         if len(made) == wanted
@@ -92,7 +95,9 @@ def _splitters(
     contexts, counts = int32(stats.contexts), np.ascontiguousarray(stats.counts, float)
     root = roots(contexts)
     require((root >= 0).all(), "a context belongs to no root")
-    by_root = np.split(np.argsort(root, kind="stable"), np.cumsum(np.bincount(root, None, roots.states)))
+    by_root = np.split(
+        np.argsort(root, kind="stable"), np.cumsum(np.bincount(root, None, roots.states))
+    )
     plans, rows = [QuestionPlan(mask) for mask in masks], with_dense_rows(stats.rows)
     return [
         RootSplitter(contexts, counts, rows, index, plans, criterion, min_count)

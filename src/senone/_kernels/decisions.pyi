@@ -1,0 +1,6 @@
+from senone.arrays import Ints
+
+class Decisions:
+    columns: int
+    def __init__(self, nodes: Ints, partitions: Ints, children: Ints) -> None: ...
+    def lookup(self, contexts: Ints) -> Ints: ...

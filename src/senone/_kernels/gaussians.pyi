@@ -1,0 +1,24 @@
+from senone._kernels.groups import Groups
+from senone._kernels.scorer import Scorer
+from senone.arrays import Floats, Frames, Ints
+
+class PackedGmms:
+    def __init__(
+        self, offsets: Ints, weights: Floats, means: Floats, variances: Floats
+    ) -> None: ...
+    def score(self, frames: Frames, first: int, last: int, out: Frames) -> None: ...
+    def accumulate(
+        self,
+        frames: Frames,
+        groups: Groups,
+        first: int,
+        last: int,
+        log_likelihoods: Floats,
+        occupancy: Floats,
+        sums: Floats,
+        squares: Floats,
+    ) -> None: ...
+    def expect(self, frames: Frames, groups: Groups, table: Frames, out: Frames) -> None: ...
+
+class DiagonalScorer(Scorer):
+    def __init__(self, model: PackedGmms, frames: Frames) -> None: ...

@@ -1,0 +1,71 @@
+"""What several test files use."""
+
+import csv
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.special import logsumexp
+
+import senone
+from senone.arrays import offsets_of
+from senone.emissions import DiagonalGmms
+
+DEMO = Path(senone.__file__).parent / "demo_data"
+
+
+def unavailable(reason):
+    """Users may lack the peers and the corpora; CI may not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def spoken(name="agent-alreadyon"):
+    """One of the demo's utterances: samples, rate and text."""
+    path = next(DEMO.glob(f"*/allison/{name}.opus"))
+    return *soundfile.read(path, dtype="float32"), path.with_suffix(".lab").read_text().strip()
+
+
+def small_corpus(folder, count=4):
+    """Copies held-back utterances to folder/allison, and returns their ids."""
+    (folder / "allison").mkdir(parents=True)
+    chosen = sorted((DEMO / "test/allison").glob("*.opus"))[:count]
+    for audio in chosen:
+        shutil.copy(audio, folder / "allison")
+        shutil.copy(audio.with_suffix(".lab"), folder / "allison")
+    return [f"allison/{audio.stem}" for audio in chosen]
+
+
+def read_status(path):
+    with open(path, newline="") as table:
+        return {row["id"]: row for row in csv.DictReader(table, delimiter="\t")}
+
+
+def random_gmms(rng, sizes, dim, offset=0.0):
+    weights = np.concatenate([rng.dirichlet(np.full(size, 3.0)) for size in sizes])
+    shape = (len(weights), dim)
+    means, variances = offset + rng.normal(size=shape), rng.uniform(0.5, 2, shape)
+    return DiagonalGmms(offsets_of(sizes), weights, means, variances)
+
+
+def gaussian_scores(gmms, frames):
+    """(frames, gaussians): log(weight * density)."""
+    squares = (frames[:, None].astype(float) - gmms.means) ** 2 / gmms.variances
+    return np.log(gmms.weights) - 0.5 * (squares + np.log(2 * np.pi * gmms.variances)).sum(2)
+
+
+def state_scores(gmms, frames):
+    parts = np.split(gaussian_scores(gmms, frames), gmms.offsets[1:-1], axis=1)
+    return np.stack([logsumexp(part, axis=1) for part in parts], 1)
+
+
+def corruptions(data, rng, count=150):
+    """The bytes cut short, or with a few changed, some of them to the extremes of a size."""
+    for _ in range(count):
+        # Headers lie near the start, so look there most.
+        at = int(len(data) * rng.random() ** 3)
+        patch = [None, rng.bytes(1), b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff", b"\0\0\0\0"]
+        chosen = patch[rng.integers(len(patch))]
+        yield data[:at] if chosen is None else data[:at] + chosen + data[at + len(chosen) :]
