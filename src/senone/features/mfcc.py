@@ -1,4 +1,4 @@
-"""Mel-frequency cepstral coefficients, as Kaldi defines them."""
+"""Mel-frequency cepstral coefficients, as Kaldi or Sphinx defines them."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from senone.arrays import Floats, Frames, float32
 from senone.errors import require
 
 _FULL_SCALE = 32768.0
+_SPHINX_FLOOR = 1e-4
 _WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
     "povey": lambda length: np.hanning(length) ** 0.85,
     "hamming": np.hamming,
@@ -31,6 +32,10 @@ class Mfcc:
     `dither` adds to each mel band the mean energy of white noise with that deviation, in 16-bit
     steps. Like random dither that keeps digital silence in range, but it is repeatable.
     Without `snip_edges`, frame t is centred on the stretch from t to t + 1 shifts.
+
+    The `dialect` "sphinx" differs from "kaldi" in three ways: the signal is pre-emphasised as a
+    whole, not frame by frame; the filters' sides are straight in hertz, not in mels; and a small
+    constant is added to each band's energy.
     """
 
     sample_rate: int = 16000
@@ -46,16 +51,18 @@ class Mfcc:
     remove_offset: bool = True
     dither: float = 1.0
     snip_edges: bool = False
+    dialect: str = "kaldi"
 
     def __post_init__(self) -> None:
         require(
             1 <= self.shift <= self.length <= 16384
             and self.length >= 4
             and 1 <= self.cepstra <= self.bands <= 512
-            and 0 <= self.low < self._top <= self.sample_rate / 2
+            and 0 <= self.low < self.top <= self.sample_rate / 2
             and 0 <= self.preemphasis <= 1
             and self.dither >= 0
-            and self.window in _WINDOWS,
+            and self.window in _WINDOWS
+            and self.dialect in ("kaldi", "sphinx"),
             f"these MFCC settings are out of range: {self}",
         )
 
@@ -70,7 +77,8 @@ class Mfcc:
         return int(self.sample_rate * self.frame_shift / 1000)
 
     @property
-    def _top(self) -> float:
+    def top(self) -> float:
+        """The upper edge of the last band, in hertz."""
         return self.high if self.high > 0 else self.sample_rate / 2 + self.high
 
     def __call__(self, samples: ArrayLike, sample_rate: int) -> Frames:
@@ -84,6 +92,8 @@ class Mfcc:
             import soxr
 
             signal = soxr.resample(signal, sample_rate, self.sample_rate)
+        if self.dialect == "sphinx":
+            signal = signal - np.float32(self.preemphasis) * np.pad(signal, (1, 0))[:-1]
         frames = self._kernel(signal if self.snip_edges else self._mirror_ends(signal))
         require(len(frames), "the recording is shorter than one frame")
         return frames
@@ -111,20 +121,24 @@ class Mfcc:
         filters = self._filters(bins)
         turns = np.exp(-1j * np.pi * np.arange(bins) / bins)
         noise = self.dither**2 * (window @ window) * abs(1 - self.preemphasis * turns) ** 2
+        sphinx = self.dialect == "sphinx"
         return MfccKernel(
             window * _FULL_SCALE,
             self.shift,
-            self.preemphasis,
+            0.0 if sphinx else self.preemphasis,
             self.remove_offset,
             filters,
-            filters @ noise,
+            filters @ noise + sphinx * _SPHINX_FLOOR,
             self._cosines(),
         )
 
     def _filters(self, bins: int) -> Floats:
         """(bands, bins): triangles of equal width in mels."""
         hertz = np.arange(bins) * self.sample_rate / (2 * bins)
-        edges = np.linspace(np.log1p(self.low / 700), np.log1p(self._top / 700), self.bands + 2)
+        edges = np.linspace(np.log1p(self.low / 700), np.log1p(self.top / 700), self.bands + 2)
+        if self.dialect == "sphinx":
+            corners = 700 * np.expm1(edges)
+            return np.array([np.interp(hertz, corners, peak) for peak in np.eye(len(edges))[1:-1]])
         distances = abs(np.log1p(hertz / 700) - edges[1:-1, None]) / (edges[1] - edges[0])
         return np.asarray(np.maximum(0, 1 - distances))
 
