@@ -16,7 +16,8 @@ SENONE_INLINE void to_columns(Row row, ptrdiff_t count, ptrdiff_t padded, int di
     for (int lane = 0; lane < kLanes; ++lane) rows[lane] = row(smaller(first + lane, count - 1));
     if (dim < kLanes) {
       for (int d = 0; d < dim; ++d)
-        for (int lane = 0; lane < kLanes; ++lane) columns[d * stride + first + lane] = rows[lane][d];
+        for (int lane = 0; lane < kLanes; ++lane)
+          columns[d * stride + first + lane] = rows[lane][d];
       continue;
     }
     for (int next = 0; next < dim; next += kLanes) {

@@ -48,7 +48,8 @@ SENONE_INLINE void window_frames(const MfccPlan& p, const Floats* samples, Compl
     if (i >= p.length) return Floats{};
     return (samples[i] - mean - p.preemphasis * (samples[i ? i - 1 : 0] - mean)) * p.window[i];
   };
-  for (int i = 0; i < p.fft_size / 2; ++i) z[p.reversed[i]] = {windowed(2 * i), windowed(2 * i + 1)};
+  for (int i = 0; i < p.fft_size / 2; ++i)
+    z[p.reversed[i]] = {windowed(2 * i), windowed(2 * i + 1)};
 }
 
 SENONE_INLINE void power_spectrum(const MfccPlan& p, const Complex* z, Floats* power) {
@@ -61,7 +62,8 @@ SENONE_INLINE void power_spectrum(const MfccPlan& p, const Complex* z, Floats* p
   }
 }
 
-void mfcc(const MfccPlan* plan, const float* samples, ptrdiff_t frames, float* scratch, float* out) {
+void mfcc(const MfccPlan* plan, const float* samples, ptrdiff_t frames, float* scratch,
+          float* out) {
   const MfccPlan& p = *plan;
   Floats* columns = reinterpret_cast<Floats*>(scratch);
   Complex* z = reinterpret_cast<Complex*>(columns + p.fft_size);

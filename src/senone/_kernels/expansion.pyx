@@ -11,7 +11,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from senone._kernels.decisions cimport Decisions
-from senone._kernels.graph cimport NONE, Arc, Graph
+from senone._kernels.graph cimport NONE, Arc, Graph, Node
 
 from senone.errors import InputError
 
@@ -178,17 +178,16 @@ cdef class Expansion:
     cdef int leave(self, Place place, int node, float paid, bint follow) except -1 nogil:
         cdef Arc arc
         cdef int i, onward
+        cdef const Node* nodes = self.phones.nodes.data()
         if self.phones.finals[node] < INFINITY:
             self.end(place, paid + self.phones.finals[node])
-        for i in range(self.phones.nodes[node].first_arc, self.phones.nodes[node + 1].first_arc):
+        for i in range(nodes[node].first_arc, nodes[node + 1].first_arc):
             arc = self.phones.arcs[i]
             arc.cost += paid
             if arc.symbol != NONE:
                 self.read(place, arc)
                 continue
-            onward = (
-                self.phones.nodes[arc.target + 1].first_arc - self.phones.nodes[arc.target].first_arc
-            )
+            onward = nodes[arc.target + 1].first_arc - nodes[arc.target].first_arc
             if follow and arc.label == NONE and onward <= FEW_ARCS:
                 self.leave(place, arc.target, arc.cost, False)
             else:

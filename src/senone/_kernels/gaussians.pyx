@@ -130,7 +130,7 @@ cdef class PackedGmms:
         const float[:, ::1] table not None,
         float[:, ::1] out not None,
     ):
-        """Add to out (frames, width) the rows of table (gaussians, width) times their posteriors."""
+        """Add to out (frames, width) the posterior mean of table (gaussians, width)."""
         self.check_groups(frames, groups, 0, self.states)
         cdef Py_ssize_t width = table.shape[1]
         if (

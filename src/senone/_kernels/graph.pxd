@@ -25,6 +25,8 @@ cdef class Graph:
     cdef vector[int32_t] sources  # only until finish()
     cdef readonly int symbols
     cdef int add_node(self) except -1 nogil
-    cdef int add_arc(self, int source, int target, int symbol, int label, float cost) except -1 nogil
+    cdef int add_arc(
+        self, int source, int target, int symbol, int label, float cost
+    ) except -1 nogil
     cdef int finish(self) except -1 nogil
     cdef bint has_epsilon_cycle(self) except -1 nogil

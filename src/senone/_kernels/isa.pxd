@@ -33,10 +33,14 @@ cdef extern from "loops.h" namespace "senone" nogil:
     cdef cppclass Loops:
         const char* name
         void transpose(const float*, ptrdiff_t, int, float*, ptrdiff_t) const
-        void multiply(const float*, ptrdiff_t, ptrdiff_t, const float*, float*, ptrdiff_t, int, int) const
+        void multiply(
+            const float*, ptrdiff_t, ptrdiff_t, const float*, float*, ptrdiff_t, int, int
+        ) const
         void mfcc(const MfccPlan*, const float*, ptrdiff_t, float*, float*) const
         void score_block(const Mixtures*, int, const float*, ptrdiff_t, float*, float*) const
-        void score_all(const Mixtures*, int, const float*, ptrdiff_t, float*, float*, ptrdiff_t) const
+        void score_all(
+            const Mixtures*, int, const float*, ptrdiff_t, float*, float*, ptrdiff_t
+        ) const
         double accumulate(
             const Mixtures*, int, const Selection*, float*, double*, double*, double*, double*
         ) const

@@ -5,7 +5,7 @@ import numpy as np
 cimport cython
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY, fabsf
-from libc.stdint cimport int32_t, uint32_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t
 from libc.string cimport memset
 from libcpp.vector cimport vector
 
@@ -87,6 +87,7 @@ cdef class Search:
     cdef vector[Move] moves
     cdef vector[Step] steps
     cdef vector[int32_t] waiting
+    cdef vector[uint8_t] is_waiting
     # A node's token is tokens[slots[node]] if that token names the node, so slots is never cleared.
     cdef Scratch slot_memory
     cdef uint32_t* slots
@@ -125,7 +126,7 @@ cdef class Search:
         return self.report()
 
     cdef inline int arrive(self, Move move, int frame) except -2 nogil:
-        """Returns the token that the move made or improved, or -1."""
+        """Returns the token that the move made or changed, or -1."""
         cdef const Arc* arc = &self.graph.arcs[move.arc]
         cdef uint32_t slot = self.slots[arc.target]
         cdef bint known = slot < self.tokens.size() and self.tokens[slot].node == arc.target
@@ -147,6 +148,7 @@ cdef class Search:
         if (fabsf(margin) < self.rival_beam) & (rival != token.step):
             self.steps.push_back(Step(token.step, NONE, rival, fabsf(margin)))
             token.step = self.steps.size() - 1
+            return slot
         return <int>slot if margin > 0 else -1
 
     cdef float narrowed_beam(self, size_t count, float best) noexcept nogil:
@@ -214,14 +216,15 @@ cdef class Search:
         return 0
 
     cdef int follow_epsilons(self, int frame) except -1 nogil:
-        """Tokens wait in line, and join it again whenever they improve."""
+        """Tokens wait in line, and join it again if they change after their turn."""
         cdef const Node* nodes = self.graph.nodes.data()
         cdef const Arc* arcs = self.graph.arcs.data()
         cdef size_t count = 0, i
-        cdef int arc, node, improved
+        cdef int arc, node, changed
         cdef Token token
         cdef float cost
         self.waiting.resize(self.tokens.size())
+        self.is_waiting.assign(self.tokens.size(), True)
         for i in range(self.tokens.size()):
             node = self.tokens[i].node
             prefetch(arcs + nodes[node].first_arc)
@@ -231,14 +234,18 @@ cdef class Search:
         i = 0
         while i < self.waiting.size():
             token = self.tokens[self.waiting[i]]
+            self.is_waiting[self.waiting[i]] = False
             i += 1
             for arc in range(nodes[token.node].first_epsilon, nodes[token.node + 1].first_arc):
                 cost = token.cost + arcs[arc].cost
-                if -INFINITY < cost <= self.cutoff:
-                    improved = self.arrive(Move(arc, token.step, cost), frame)
-                    node = arcs[arc].target
-                    if (improved >= 0) & (nodes[node].first_epsilon < nodes[node + 1].first_arc):
-                        self.waiting.push_back(improved)
+                if not -INFINITY < cost <= self.cutoff:
+                    continue
+                changed, node = self.arrive(Move(arc, token.step, cost), frame), arcs[arc].target
+                if (changed >= 0) & (nodes[node].first_epsilon < nodes[node + 1].first_arc):
+                    self.is_waiting.resize(self.tokens.size())
+                    if not self.is_waiting[changed]:
+                        self.is_waiting[changed] = True
+                        self.waiting.push_back(changed)
         return 0
 
     cdef void spread_slack(self, vector[float]& slack) noexcept nogil:

@@ -112,7 +112,8 @@ cdef class Spelling:
         for i in range(self.words.nodes[node].first_arc, self.words.nodes[node + 1].first_arc):
             arc = self.words.arcs[i]
             if arc.symbol == NONE:
-                self.phones.add_arc(source, self.root(arc.target, after_pause), NONE, NONE, arc.cost)
+                arc.target = self.root(arc.target, after_pause)
+                self.phones.add_arc(source, arc.target, NONE, NONE, arc.cost)
                 continue
             for p in range(
                 self.lexicon.word_offsets[arc.symbol], self.lexicon.word_offsets[arc.symbol + 1]
@@ -123,8 +124,8 @@ cdef class Spelling:
                     self.choices.push_back(Choice(p, arc.target, cost))
         return self.branch(source, 0, self.order.size(), 0, 0)
 
-    cdef inline int length(self, int pronunciation) noexcept nogil:
-        return self.lexicon.unit_offsets[pronunciation + 1] - self.lexicon.unit_offsets[pronunciation]
+    cdef inline int length(self, int p) noexcept nogil:
+        return self.lexicon.unit_offsets[p + 1] - self.lexicon.unit_offsets[p]
 
     cdef inline int unit(self, int pronunciation, int depth) noexcept nogil:
         return self.lexicon.units[self.lexicon.unit_offsets[pronunciation] + depth]

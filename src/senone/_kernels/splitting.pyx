@@ -159,7 +159,7 @@ cdef class RootSplitter:
     def deepen(self, double threshold):
         """Make every split that gains at least `threshold`, and find each new leaf's best."""
         cdef QuestionPlan plan
-        cdef size_t most = 0, bins = self.first_bins.back(), level
+        cdef size_t most = 0, bins = self.first_bins.back(), first
         for plan in self.plans:
             most = max(most, plan.values + plan.order.size())
         # Recursion goes only into the smaller child, which bounds its depth.
@@ -170,9 +170,9 @@ cdef class RootSplitter:
         self.unions = self.rest + self.stride
         self.parts.resize(most)
         self.histograms.clear()
-        for level in range(levels):
+        for first in range(0, levels * bins, bins):
             self.histograms.push_back(
-                Histogram(self.unions + (most + level * bins) * self.stride, &contexts[level * bins])
+                Histogram(self.unions + (most + first) * self.stride, &contexts[first])
             )
         cdef int node, known = self.tree.size()
         with nogil:
@@ -279,7 +279,9 @@ cdef class RootSplitter:
         for column in range(self.columns):
             # A key that some context lacks cannot be asked about.
             if not histogram.contexts[self.first_bins[column]]:
-                self.try_column(best, column, <QuestionPlan>self.plan_of[column], histogram, unsplit)
+                self.try_column(
+                    best, column, <QuestionPlan>self.plan_of[column], histogram, unsplit
+                )
         if best.column >= 0:
             best.question = self.first_alike(
                 best.question, <QuestionPlan>self.plan_of[best.column],
@@ -296,7 +298,8 @@ cdef class RootSplitter:
         cdef double* row
         cdef double count, gain
         for v in range(plan.values):
-            parts[v] = Part(histogram.rows + (first + v) * self.stride, histogram.contexts[first + v])
+            parts[v].row = histogram.rows + (first + v) * self.stride
+            parts[v].contexts = histogram.contexts[first + v]
         for place in range(<int>plan.order.size()):
             whole, joined = Part(NULL, 0), 0
             row = self.unions + <size_t>place * self.stride

@@ -63,6 +63,7 @@ def _train(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--context-width", metavar="N", type=_count, help="phones in a context (default: 3)"
     )
+    parser.add_argument("--front-end", choices=("kaldi", "sphinx"), help="default: kaldi")
     parser.add_argument("--seed", metavar="N", type=int, help="default: 0")
 
 

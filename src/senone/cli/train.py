@@ -15,7 +15,9 @@ def run(args: Namespace) -> int:
     corpus, lexicon = open_corpus(args), Lexicon.load(args.lexicon, args.encoding)
     check_output_file(args, corpus)
     console, ids = Console(), [utterance.id for utterance in corpus]
-    options = given(args, "until", "states", "gaussians", "context_width", "seed", "jobs")
+    options = given(
+        args, "until", "states", "gaussians", "context_width", "front_end", "seed", "jobs"
+    )
     try:
         model = train(corpus, lexicon, progress=console, **options)
     except InputError as error:

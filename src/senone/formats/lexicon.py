@@ -12,7 +12,7 @@ MOST_PHONES = 1000
 
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_COMMENT = re.compile(r"^\s*(;;;|##|#\s+\S+\s).*|\s#\s+[a-z]{3}.*", re.MULTILINE)
+_COMMENT = re.compile(r"^\s*(;;;|##|# \S|#\s*$).*|\s#\s+[a-z]{3}.*")
 
 
 class Entry(NamedTuple):
@@ -62,7 +62,7 @@ def _numbers(rows: list[list[str]]) -> dict[str, float]:
         phones = set()
         for row in rows:
             first = next((i for i in range(1, len(row)) if row[i] not in numeric), len(row) - 1)
-            phones.update(row[max(first, 1) :])
+            phones.update(row[max(first, 1) :], set(row[1:3]) - {"0", "1"})
         whole &= phones
     return {field: float(field.replace(",", ".")) for field in numeric - whole}
 

@@ -9,6 +9,7 @@ from senone.corpus import Corpus
 from senone.corpus.audio import sample_rate
 from senone.errors import InputError, require
 from senone.features import FrontEnd, Mfcc
+from senone.features.sphinx import sphinx_front_end
 from senone.hmm import Pauses, Window
 from senone.hmm.graphs import Pronunciations
 from senone.model import Model
@@ -41,6 +42,7 @@ def train(
     states: int | None = None,
     gaussians: int | None = None,
     context_width: int = 3,
+    front_end: str = "kaldi",
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = SILENT,
@@ -55,13 +57,13 @@ def train(
     require(seed >= 0, "the seed cannot be negative")
     require(all(n is None or n > 0 for n in (states, gaussians)), "sizes must be positive")
     window = Window(context_width, context_width // 2)
-    front_end = FrontEnd(Mfcc(_common_rate(corpus)))
+    features = _front_end(front_end, _common_rate(corpus))
     with one_blas_thread():
-        everything = _usable_speech(corpus, front_end, lexicon, jobs, progress)
+        everything = _usable_speech(corpus, features, lexicon, jobs, progress)
         size = size_for(everything.frames, states, gaussians)
 
         data = everything.subset(_MONOPHONE_FRAMES, prefer_short=True)
-        trainer = Trainer(data, front_end, lexicon, seed, progress)
+        trainer = Trainer(data, features, lexicon, seed, progress)
         trainer.estimate(
             "Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES
         )
@@ -80,6 +82,11 @@ def train(
     if unheard := trainer.unheard_phones():
         progress.note(f"No training speech has these phones: {' '.join(unheard)}")
     return trainer.finish()
+
+
+def _front_end(name: str, rate: int) -> FrontEnd:
+    require(name in ("kaldi", "sphinx"), f"the front ends are kaldi and sphinx, not {name!r}")
+    return sphinx_front_end(rate) if name == "sphinx" else FrontEnd(Mfcc(rate))
 
 
 def _common_rate(corpus: Corpus) -> int:

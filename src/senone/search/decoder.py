@@ -20,7 +20,9 @@ from senone.search.grammar import word_graph
 from senone.search.viterbi import Steps
 
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
-_RIVAL_BEAM = 5.0
+_RIVAL_BEAM = 6.0
+# Rivals deserve better odds than their costs give them; this calibrates confidences on LibriSpeech.
+_RIVAL_SCALE = 0.65
 
 
 @dataclass(frozen=True)
@@ -113,5 +115,7 @@ def _confidences(steps: Steps, words: Ints, rivals: Steps, rival_words: Ints) ->
     order = order[np.argsort(rivals["slack"][rival[order]], kind="stable")]
     pairs = place[order] * (int(rival_words.max(initial=0)) + 2) + rival_words[rival[order]] + 1
     best = order[np.unique(pairs, return_index=True)[1]]
-    odds = np.bincount(place[best], np.exp(-rivals["slack"][rival[best]]), len(steps))
+    odds = np.bincount(
+        place[best], np.exp(-_RIVAL_SCALE * rivals["slack"][rival[best]]), len(steps)
+    )
     return np.asarray(1 / (1 + odds), float)

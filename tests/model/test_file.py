@@ -1,0 +1,36 @@
+import contextlib
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import senone
+from senone.model import file
+from support import corruptions, spoken
+
+
+def test_a_loaded_model_saves_and_aligns_the_same(model, model_file, tmp_path):
+    loaded = senone.load(model_file)
+    loaded.save(tmp_path / "again")
+    assert (tmp_path / "again").read_bytes() == model_file.read_bytes()
+    assert senone.Aligner(loaded).align(*spoken()) == senone.Aligner(model).align(*spoken())
+    assert loaded.training.occupancy.sum() == pytest.approx(loaded.training.frames, 1e-4)
+
+
+def test_a_damaged_file_is_never_loaded_as_another_model(model, model_file, tmp_path, rng):
+    for data in corruptions(model_file.read_bytes(), rng, 60):
+        (tmp_path / "bad").write_bytes(data)
+        with contextlib.suppress(senone.InputError):
+            senone.load(tmp_path / "bad").save(tmp_path / "bad")
+            assert (tmp_path / "bad").read_bytes() == model_file.read_bytes()
+
+
+def test_other_files_are_named(model, tmp_path, monkeypatch):
+    safetensors.numpy.save_file({"a": np.zeros(1)}, tmp_path / "other")
+    with pytest.raises(senone.InputError, match=r"other: .* no senone header"):
+        senone.load(tmp_path / "other")
+    with monkeypatch.context() as patch:
+        patch.setattr(file, "FORMAT_VERSION", 99)
+        model.save(tmp_path / "future")
+    with pytest.raises(senone.InputError, match="version 99; upgrade"):
+        senone.load(tmp_path / "future")
