@@ -20,6 +20,8 @@ def sphinx_front_end(sample_rate: int = 16000) -> FrontEnd:
         bands=bands,
         low=low,
         high=high,
+        # A lifter changes no score, and PocketSphinx rounds large variances coarsely.
+        lifter=0.0,
         window="hamming",
         remove_offset=False,
         dither=0.0,
