@@ -15,7 +15,7 @@ namespace senone {
 extern const Loops SENONE_ISA;
 const Loops SENONE_ISA = {
     SENONE_NAME(SENONE_ISA),
-    transpose, multiply, mfcc,
+    transpose, multiply, add_scatter, mfcc,
     score_block, score_all, accumulate, expect,
     add_moments, add, subtract, gaussian_score,
 };

@@ -31,6 +31,8 @@ struct MfccPlan {
   int length, shift, fft_size, bands, cepstra;
   int remove_offset;
   float preemphasis;
+  // If the scale is not zero, C0 gives way to log(scale * the frame's energy + noise).
+  float energy_scale, energy_noise;
   const float* window;       // (length)
   const float* twiddles;     // (fft_size / 2, 2): cosine and sine of -2 pi k / fft_size
   const int32_t* reversed;   // (fft_size / 2): the bit-reversal permutation
@@ -48,6 +50,12 @@ struct Loops {
   // c (rows, width) = a (rows, inner) b (inner, width); width is a multiple of kBlock.
   void (*multiply)(const float* a, ptrdiff_t a_row, ptrdiff_t a_inner, const float* b, float* c,
                    ptrdiff_t rows, int inner, int width);
+  // For each of the columns of weights, adds to a row of out (columns, width) the weighted lower
+  // triangles of [x, 1] [x, 1]'; width is their size rounded up to kBlock.
+  // Scratch: (2 * kTile + columns) * width + dim + 3 * kBlock floats.
+  void (*add_scatter)(const float* frames, ptrdiff_t count, int dim, const float* weights,
+                      ptrdiff_t weights_row, ptrdiff_t weights_column, int columns, float* scratch,
+                      double* out);
   // out (frames, cepstra). Scratch: (2 * fft_size + bands) * kBlock floats, 64-byte aligned.
   void (*mfcc)(const MfccPlan*, const float* samples, ptrdiff_t frames, float* scratch, float* out);
 

@@ -81,5 +81,29 @@ void multiply(const float* a, ptrdiff_t a_row, ptrdiff_t a_inner, const float* b
                                       width / kLanes);
 }
 
+// The lower triangle of [x, 1] [x, 1]'. Each row's last vector runs over into the next row, and
+// the last row's up to kLanes floats past the end. `padded` is scratch for dim + 1 + kLanes.
+SENONE_INLINE void outer_product(const float* x, int dim, float* padded, float* out) {
+  __builtin_memcpy(padded, x, dim * sizeof(float));
+  padded[dim] = 1;
+  for (int i = 0; i <= dim; out += ++i)
+    for (int j = 0; j <= i; j += kLanes) store(out + j, padded[i] * load(padded + j));
+}
+
+void add_scatter(const float* frames, ptrdiff_t count, int dim, const float* weights,
+                 ptrdiff_t weights_row, ptrdiff_t weights_column, int columns, float* scratch,
+                 double* out) {
+  const ptrdiff_t width = round_up((dim + 1) * (dim + 2) / 2, kBlock);
+  float* partial = scratch + 2 * kTile * width + kBlock;
+  for (ptrdiff_t first = 0; first < count; first += 2 * kTile) {
+    const int held = smaller<ptrdiff_t>(count - first, 2 * kTile);
+    for (int t = 0; t < held; ++t)
+      outer_product(frames + (first + t) * dim, dim, partial + columns * width, scratch + t * width);
+    multiply(weights + first * weights_row, weights_column, weights_row, scratch, partial, columns,
+             held, width);
+    for (ptrdiff_t i = 0; i < columns * width; ++i) out[i] += partial[i];
+  }
+}
+
 }  // namespace
 }  // namespace senone

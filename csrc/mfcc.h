@@ -38,7 +38,8 @@ SENONE_INLINE void fourier(Complex* z, int size, const float* twiddles) {
 }
 
 // Even and odd samples become the real and imaginary parts of a transform of half the size.
-SENONE_INLINE void window_frames(const MfccPlan& p, const Floats* samples, Complex* z) {
+// Returns the energy before pre-emphasis, if the plan needs it.
+SENONE_INLINE Floats window_frames(const MfccPlan& p, const Floats* samples, Complex* z) {
   Floats mean = {};
   if (p.remove_offset) {
     for (int i = 0; i < p.length; ++i) mean += samples[i];
@@ -50,6 +51,10 @@ SENONE_INLINE void window_frames(const MfccPlan& p, const Floats* samples, Compl
   };
   for (int i = 0; i < p.fft_size / 2; ++i)
     z[p.reversed[i]] = {windowed(2 * i), windowed(2 * i + 1)};
+  Floats energy = {};
+  if (p.energy_scale)
+    for (int i = 0; i < p.length; ++i) energy += (samples[i] - mean) * (samples[i] - mean);
+  return energy;
 }
 
 SENONE_INLINE void power_spectrum(const MfccPlan& p, const Complex* z, Floats* power) {
@@ -72,7 +77,7 @@ void mfcc(const MfccPlan* plan, const float* samples, ptrdiff_t frames, float* s
     const int count = smaller<ptrdiff_t>(frames - first, kLanes);
     to_columns([&](ptrdiff_t t) { return samples + (first + t) * p.shift; }, count, kLanes,
                p.length, scratch, kLanes);
-    window_frames(p, columns, z);
+    const Floats whole = window_frames(p, columns, z) * p.energy_scale + p.energy_noise;
     fourier(z, p.fft_size / 2, p.twiddles);
     power_spectrum(p, z, columns);
     for (int band = 0; band < p.bands; ++band) {
@@ -85,6 +90,7 @@ void mfcc(const MfccPlan* plan, const float* samples, ptrdiff_t frames, float* s
       Floats total = {};
       for (int band = 0; band < p.bands; ++band)
         total += energies[band] * p.cosines[c * p.bands + band];
+      if (c == 0 && p.energy_scale) total = log_positive(larger(whole, splat(__FLT_EPSILON__)));
       for (int t = 0; t < count; ++t) out[(first + t) * p.cepstra + c] = total[t];
     }
   }

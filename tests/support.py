@@ -13,6 +13,7 @@ from scipy.special import logsumexp
 import senone
 from senone.arrays import offsets_of
 from senone.emissions import DiagonalGmms
+from senone.formats.kaldi.tables import Table
 
 DEMO = Path(senone.__file__).parent / "demo_data"
 
@@ -69,3 +70,19 @@ def corruptions(data, rng, count=150):
         patch = [None, rng.bytes(1), b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff", b"\0\0\0\0"]
         chosen = patch[rng.integers(len(patch))]
         yield data[:at] if chosen is None else data[:at] + chosen + data[at + len(chosen) :]
+
+
+CMVN = "apply-cmvn --utt2spk=ark:exp/data/utt2spk ark:cmvn.ark scp:feats.scp ark:-"
+DELTAS = f"'ark,s,cs:{CMVN} | add-deltas ark:- ark:- |'"
+ALIGNMENTS = "'ark,s,cs:gunzip -c exp/ali.1.gz |'"
+
+
+def read_table(path, kind):
+    with Table(f"ark:{path}", kind) as table:
+        return dict(table)
+
+
+def agreement(one, other):
+    """The share of the values in two tables of vectors that are equal."""
+    assert one.keys() == other.keys()
+    return np.concatenate([one[key] == other[key] for key in one]).mean()

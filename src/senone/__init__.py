@@ -6,16 +6,18 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from senone.compat.loading import load
     from senone.corpus import Corpus
     from senone.errors import InputError
     from senone.formats.arpa import LanguageModel
     from senone.model import Model
-    from senone.model.file import load
     from senone.phonology import Lexicon
+    from senone.recipes.adapt import adapt
     from senone.recipes.corpora import align_corpus, decode_corpus
+    from senone.recipes.speech import Failure
     from senone.recipes.train import train
     from senone.search.aligner import Aligner, Alignment, Interval
-    from senone.search.decoder import Decoder
+    from senone.search.decoder import Decoder, Decoding
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,11 +25,14 @@ __all__ = [
     "Alignment",
     "Corpus",
     "Decoder",
+    "Decoding",
+    "Failure",
     "InputError",
     "Interval",
     "LanguageModel",
     "Lexicon",
     "Model",
+    "adapt",
     "align_corpus",
     "decode_corpus",
     "load",
@@ -40,17 +45,20 @@ _HOMES = {
     "Alignment": "search.aligner",
     "Corpus": "corpus",
     "Decoder": "search.decoder",
+    "Decoding": "search.decoder",
+    "Failure": "recipes.speech",
     "InputError": "errors",
     "Interval": "search.aligner",
     "LanguageModel": "formats.arpa",
     "Lexicon": "phonology",
     "Model": "model",
+    "adapt": "recipes.adapt",
     "align_corpus": "recipes.corpora",
     "decode_corpus": "recipes.corpora",
-    "load": "model.file",
+    "load": "compat.loading",
     "train": "recipes.train",
 }
-_PACKAGES = ("emissions", "features", "hmm", "search", "tying")
+_PACKAGES = ("adaptation", "compat", "emissions", "features", "hmm", "search", "tying")
 
 
 def __getattr__(name: str) -> object:

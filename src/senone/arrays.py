@@ -64,3 +64,14 @@ def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:
     width = int(np.prod(values.shape[1:]))
     cells = (groups[:, None].astype(np.intp) * width + np.arange(width)).ravel()
     return sum_by(cells, values.ravel(), size * width).reshape(size, *values.shape[1:])
+
+
+def unpack_triangles(packed: NDArray[Any]) -> Floats:
+    """Symmetric matrices (..., n, n) from their lower triangles, row by row."""
+    steps = np.arange(int((2 * packed.shape[-1]) ** 0.5))
+    row, column = np.maximum.outer(steps, steps), np.minimum.outer(steps, steps)
+    return np.asarray(np.take(packed, row * (row + 1) // 2 + column, axis=-1), float)
+
+
+def pack_triangles(matrices: NDArray[Any]) -> NDArray[Any]:
+    return matrices[..., np.tri(matrices.shape[-1], dtype=bool)]

@@ -19,7 +19,7 @@ class Progress:
         """A fact or a warning for the user, in one line."""
 
     def failed(self, utterance: str, reason: str) -> None:
-        """An utterance was left out of training."""
+        """An utterance was left out."""
 
     def unknown_words(self, counts: dict[str, int]) -> None:
         """The transcripts' words that the lexicon lacks, commonest first."""

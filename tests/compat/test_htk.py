@@ -7,7 +7,6 @@ import pytest
 
 import senone
 from senone.compat import htk
-from senone.compat.sphinx_htk import transition_rows
 from senone.formats.htk import read_models, read_tied_list, read_trees
 from senone.formats.lexicon import Entry
 from senone.hmm import StateMap, Window
@@ -43,7 +42,7 @@ def test_round_trip_keeps_states_scores_and_transitions(model, folder):
     number_of = dict(zip(htk.htk_names(model), model.phones.numbers.ravel(), strict=True))
     keys = back.hmms.keys.copy()
     keys[:, 1] = [number_of[back.phones[phone - 1]] for phone in keys[:, 1]]
-    np.testing.assert_allclose(back.hmms.probabilities, transition_rows(model, keys), atol=1e-7)
+    np.testing.assert_allclose(back.hmms.probabilities, model.hmms.rows(keys), atol=1e-7)
 
 
 @pytest.mark.parametrize("window", [Window(1, 0), Window(2, 1), Window(2, 0)])

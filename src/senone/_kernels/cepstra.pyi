@@ -10,6 +10,7 @@ class Mfcc:
         filters: Floats,
         band_noise: Floats,
         cosines: Floats,
+        energy: tuple[float, float] | None,
     ) -> None: ...
     def __call__(self, samples: Frames) -> Frames: ...
 

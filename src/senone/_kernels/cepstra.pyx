@@ -9,12 +9,17 @@ from senone._kernels.isa cimport BLOCK, TILE, MfccPlan, Scratch, loops, whole_bl
 
 
 cdef class Mfcc:
-    """Window (length), mel filters (bands, FFT size / 2), noise (bands), DCT (cepstra, bands)."""
+    """Window (length), mel filters (bands, FFT size / 2), noise (bands), DCT (cepstra, bands).
+
+    `energy`, unless None, is the scale and the noise of the frame energy that replaces C0.
+    """
 
     cdef MfccPlan plan
     cdef list tables
 
-    def __init__(self, window, shift, preemphasis, remove_offset, filters, band_noise, cosines):
+    def __init__(
+        self, window, shift, preemphasis, remove_offset, filters, band_noise, cosines, energy
+    ):
         bands, bins = filters.shape
         if (
             bins < 2 or bins & (bins - 1) or not 0 < len(window) <= 2 * bins or shift < 1
@@ -30,6 +35,7 @@ cdef class Mfcc:
         self.plan = MfccPlan(
             length=len(window), shift=shift, fft_size=2 * bins, bands=bands, cepstra=len(cosines),
             remove_offset=remove_offset, preemphasis=preemphasis,
+            energy_scale=energy[0] if energy else 0, energy_noise=energy[1] if energy else 0,
             window=self.floats(window),
             twiddles=self.floats(np.stack([np.cos(angles), np.sin(angles)], 1)),
             reversed=self.integers(reversal),

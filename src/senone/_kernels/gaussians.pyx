@@ -8,6 +8,8 @@ from senone._kernels.groups cimport Groups
 from senone._kernels.isa cimport BLOCK, TILE, Mixtures, Scratch, Selection, loops, whole_blocks
 from senone._kernels.scorer cimport Scorer
 
+from senone.errors import InputError
+
 
 cdef class PackedGmms:
     """The mixtures as the vector loops read them. State s owns Gaussians offsets[s:s + 2]."""
@@ -59,7 +61,7 @@ cdef class PackedGmms:
 
     cdef int check(self, const float[:, ::1] frames) except -1:
         if frames.shape[1] != self.dim:
-            raise ValueError(f"the frames have dimension {frames.shape[1]}, the model {self.dim}")
+            raise InputError(f"the frames have dimension {frames.shape[1]}, the model {self.dim}")
         return 0
 
     cdef int check_groups(

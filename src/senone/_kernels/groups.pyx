@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from libc.string cimport memcpy
+
 from senone._kernels.isa cimport loops
 
 
@@ -53,6 +55,18 @@ cdef class Groups:
     def bounds(self):
         """(size + 1): how many frames come before each group."""
         return np.array(<int64_t[:self.size + 1]>self.offsets.data())
+
+    def members(self, Py_ssize_t first, Py_ssize_t last):
+        """The frames and weights at these places of the order that `bounds` refers to."""
+        if not 0 <= first <= last <= self.index.size():
+            raise ValueError("no such range of frames")
+        result = np.empty(last - first, np.int32), np.ones(last - first, np.float32)
+        cdef int32_t[::1] frames = result[0]
+        cdef float[::1] weights = result[1]
+        memcpy(&frames[0], self.index.data() + first, (last - first) * sizeof(int32_t))
+        if not self.weights.empty():
+            memcpy(&weights[0], self.weights.data() + first, (last - first) * sizeof(float))
+        return result
 
     cdef int check(self, const float[:, ::1] frames, int first, int last) except -1:
         if self.frames_needed > frames.shape[0]:

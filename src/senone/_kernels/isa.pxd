@@ -21,7 +21,7 @@ cdef extern from "loops.h" namespace "senone" nogil:
 
     cdef struct MfccPlan:
         int length, shift, fft_size, bands, cepstra, remove_offset
-        float preemphasis
+        float preemphasis, energy_scale, energy_noise
         const float* window
         const float* twiddles
         const int32_t* reversed
@@ -35,6 +35,9 @@ cdef extern from "loops.h" namespace "senone" nogil:
         void transpose(const float*, ptrdiff_t, int, float*, ptrdiff_t) const
         void multiply(
             const float*, ptrdiff_t, ptrdiff_t, const float*, float*, ptrdiff_t, int, int
+        ) const
+        void add_scatter(
+            const float*, ptrdiff_t, int, const float*, ptrdiff_t, ptrdiff_t, int, float*, double*
         ) const
         void mfcc(const MfccPlan*, const float*, ptrdiff_t, float*, float*) const
         void score_block(const Mixtures*, int, const float*, ptrdiff_t, float*, float*) const

@@ -11,15 +11,15 @@ from senone._kernels.criteria cimport Criterion
 from senone._kernels.isa cimport loops
 
 
-def merge_greedily(counts, rows, Criterion criterion not None, double max_loss):
-    """Pool the pair that loses least, again and again, while the loss is at most `max_loss`.
+def merge_greedily(counts, rows, Criterion criterion not None, double max_loss, int extra):
+    """Pool the pair that loses least while the loss is at most `max_loss`, then `extra` more.
 
     Returns a SciPy linkage (merges, 4): the two clusters, the loss, and the rows in their union.
     """
     cdef Merger merger = Merger(counts, rows, criterion)
     cdef int merges
     with nogil:
-        merges = merger.run(max_loss)
+        merges = merger.run(max_loss, extra)
     return np.asarray(merger.linkage)[:merges]
 
 
@@ -56,16 +56,18 @@ cdef class Merger:
         if loss < self.bounds[a]:
             self.bounds[a], self.partners[a] = loss, b
 
-    cdef int run(self, double max_loss) noexcept nogil:
+    cdef int run(self, double max_loss, int extra) noexcept nogil:
         cdef int merges = 0, a, i
         while merges + 1 < self.size:
             a = 0
             for i in range(self.size):
                 if self.bounds[i] < self.bounds[a]:
                     a = i
-            if self.bounds[a] > max_loss or self.bounds[a] == INFINITY:
+            if (self.bounds[a] > max_loss and extra <= 0) or self.bounds[a] == INFINITY:
                 break
             if self.partners[a] >= 0:
+                if self.bounds[a] > max_loss:
+                    max_loss, extra = -INFINITY, extra - 1
                 self.merge(a, self.partners[a], merges)
                 merges += 1
                 continue

@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from senone.cli import NOTHING_DONE
 from senone.cli.console import Console
+from senone.compat.loading import load
 from senone.corpus import Corpus
-from senone.errors import require
+from senone.errors import InputError, require
 from senone.formats.files import read_text
 from senone.formats.tables import write_table
 from senone.model import Model
-from senone.model.file import load
 from senone.phonology import Lexicon
 
 _FAILURES_SHOWN = 5
+_MODEL_FILES = ("final.mdl", "final.mat", "final.alimdl", "mdef", "hmmdefs")
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
@@ -27,7 +28,7 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 def open_corpus(args: Namespace) -> Corpus:
-    corpus = Corpus.load(args.corpus, args.encoding)
+    corpus = Corpus.load(args.corpus, args.encoding, args.allow_commands)
     if args.subset is None:
         return corpus
     lines = read_text(args.subset, args.encoding).split("\n")
@@ -43,6 +44,15 @@ def check_folder(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     require(nearest.is_dir(), f"{nearest} is a file, where a folder is needed")
     require(os.access(nearest, os.W_OK), f"{nearest}: this folder cannot be written to")
+
+
+def check_export_folder(args: Namespace) -> None:
+    """Files left by another model, such as its final.mat, would be read as this one's."""
+    check_folder(args.output)
+    leftovers = [name for name in _MODEL_FILES if (args.output / name).exists()]
+    require(
+        not leftovers, f"{args.output} already holds a model; choose a new folder, or remove it"
+    )
 
 
 def check_output_file(args: Namespace, corpus: Corpus) -> None:
@@ -82,3 +92,18 @@ def account(ids: Iterable[str], console: Console, prefix: str) -> int:
         f"{done:,} of {len(rows):,} utterances done, {len(failures):,} failed; see {table}"
     )
     return int(bool(failures)) if done else NOTHING_DONE
+
+
+def write_model(make: Callable[[Console], Model], corpus: Corpus, output: Path) -> int:
+    """Make a model from a corpus, save it, and account for each utterance."""
+    console, ids = Console(), [utterance.id for utterance in corpus]
+    try:
+        model = make(console)
+    except InputError as error:
+        if console.failures or console.unknown:
+            console.failures = dict.fromkeys(ids, str(error)) | console.failures
+            account(ids, console, beside(output))
+        raise
+    model.save(output)
+    console.note(f"Wrote {output}")
+    return account(ids, console, beside(output))

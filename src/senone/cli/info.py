@@ -6,7 +6,7 @@ import json
 from argparse import Namespace
 
 from senone.cli.console import printable
-from senone.model.file import load
+from senone.compat.loading import load
 
 
 def run(args: Namespace) -> int:

@@ -9,16 +9,10 @@ import numpy as np
 from senone.arrays import Floats, Ints, unique_rows
 from senone.compat.htk_phones import Units
 from senone.compat.htk_trees import forest
-from senone.compat.sphinx_htk import (
-    spelt_entries,
-    transition_rows,
-    triphone_gmms,
-    triphone_states,
-    write_folder,
-)
+from senone.compat.sphinx_htk import spelt_entries, triphone_gmms, triphone_states
 from senone.emissions import DiagonalGmms
 from senone.formats import htk
-from senone.formats.files import PathLike
+from senone.formats.files import PathLike, write_folder
 from senone.formats.lexicon import Entry
 from senone.model import Model
 from senone.phonology.phones import ALONE, BEGIN, END, POSITIONS
@@ -99,7 +93,7 @@ def _hmms(
     tied = distinct[:, 1:]
     rows, hmm_states = np.nonzero(tied >= 0)
     keys = np.stack([tied[rows, hmm_states], units.numbers[distinct[rows, 0]], hmm_states], 1)
-    probabilities = np.split(transition_rows(model, keys), np.flatnonzero(hmm_states == 0)[1:])
+    probabilities = np.split(model.hmms.rows(keys), np.flatnonzero(hmm_states == 0)[1:])
     hmms = {
         name: htk.Hmm(tuple(states[state] for state in row if state >= 0), _matrix(leaving))
         for name, row, leaving in zip(physical, tied.tolist(), probabilities, strict=True)

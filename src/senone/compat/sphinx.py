@@ -8,18 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from senone.arrays import Floats, Ints
-from senone.compat.sphinx_htk import (
-    spelt_entries,
-    transition_rows,
-    triphone_gmms,
-    triphone_states,
-    write_folder,
-)
+from senone.compat.sphinx_htk import spelt_entries, triphone_gmms, triphone_states
 from senone.compat.sphinx_senones import Senones
 from senone.errors import require
 from senone.features.sphinx import sphinx_options
 from senone.formats import sphinx
-from senone.formats.files import PathLike
+from senone.formats.files import PathLike, write_folder
 from senone.formats.lexicon import Entry
 from senone.model import Model
 from senone.phonology.phones import ALONE, INSIDE, POSITIONS
@@ -59,7 +53,7 @@ def export(model: Model, folder: PathLike) -> None:
             tied = np.unique(states[:, k])
             senones.add_context_free(tied)
             keys = np.stack(np.broadcast_arrays(tied, model.phones.numbers[symbol, ALONE], k), 1)
-            transitions.append(senones.shares(tied) @ transition_rows(model, keys))
+            transitions.append(senones.shares(tied) @ model.hmms.rows(keys))
         if symbol >= len(_FILLERS) and (states != states[0]).any():
             if symbol in whole_words:
                 _blur_right(states.reshape(len(names) - 1, -1, POSITIONS, length), senones)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
-from senone.arrays import Floats, Ints, unique_rows
+from senone.arrays import Ints
 from senone.emissions import DiagonalGmms
 from senone.errors import InputError, require
-from senone.formats.files import PathLike, replacing
 from senone.formats.lexicon import Entry
 from senone.model import Model
 
@@ -22,11 +19,12 @@ def triphone_gmms(model: Model, toolkit: str) -> DiagonalGmms:
     if not isinstance(model.emissions, DiagonalGmms):
         raise InputError(
             f"only diagonal mixtures can go to {toolkit}, and this model's emissions are "
-            f"{model.emissions.kind}; train with --emissions gmm --until tri"
+            f"{model.emissions.kind}; train with --until tri"
         )
     require(
-        model.stage != "sat",
-        f"{toolkit} cannot adapt to speakers as this model expects; train with --until tri",
+        not (model.first_pass or model.vtln),
+        f"{toolkit} cannot adapt to speakers as this model expects; train with --until tri, "
+        f"without --vtln",
     )
     window = model.window
     require(
@@ -55,15 +53,6 @@ def triphone_states(model: Model, triphones: Ints) -> Ints:
     return np.where(classes >= 0, states, -1)
 
 
-def transition_rows(model: Model, keys: Ints) -> Floats:
-    """(n, longest + 1): the probabilities of leaving keys (n, 3: tied state, phone, HMM state)."""
-    hmms = model.hmms
-    both, places = unique_rows(np.concatenate([hmms.keys, keys]))
-    rows = hmms.priors[both[:, 1], both[:, 2]]
-    rows[places[: len(hmms.keys)]] = hmms.probabilities
-    return rows[places[len(hmms.keys) :]]
-
-
 def spelt_entries(model: Model, names: Sequence[str]) -> list[Entry]:
     """The lexicon, with these names (symbols * POSITIONS) for each phone at each position."""
     spoken = np.array(names, object)[model.compiler.pronunciations.units].tolist()
@@ -72,12 +61,3 @@ def spelt_entries(model: Model, names: Sequence[str]) -> list[Entry]:
         entry._replace(phones=tuple(spoken[first:last]))
         for entry, (first, last) in zip(model.words.entries(), bounds, strict=True)
     ]
-
-
-def write_folder(folder: PathLike, files: Mapping[str, bytes]) -> None:
-    """No file takes its place until all of them are written."""
-    with ExitStack() as stack:
-        for name, data in files.items():
-            stream = stack.enter_context(replacing(Path(folder, name)))
-            stream.write(data)
-            stream.flush()

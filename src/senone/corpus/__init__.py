@@ -1,5 +1,6 @@
 """Recordings and their transcripts."""
 
-from senone.corpus.corpus import Corpus, Utterance
+from senone.corpus.corpus import Corpus
+from senone.corpus.utterance import Utterance
 
 __all__ = ["Corpus", "Utterance"]

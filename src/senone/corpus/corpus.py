@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from senone.corpus.kaldi_folder import read_kaldi_folder
+from senone.corpus.utterance import Utterance
 from senone.errors import InputError, require
-from senone.formats.files import PathLike, read_text
+from senone.formats.files import PathLike
 
 _TRANSCRIPTS = (".lab", ".txt")
 # What soundfile reads, and what people record that it does not: those get a row and a remedy.
@@ -21,36 +23,22 @@ _RECORDINGS = re.compile(
 
 
 @dataclass(frozen=True)
-class Utterance:
-    """`id` is the path in the corpus, without its extension. A `problem` rules out any use."""
-
-    id: str
-    speaker: str
-    audio: Path
-    transcript: Path | None = None
-    encoding: str = "utf-8"
-    problem: str | None = None
-
-    def text(self) -> str:
-        if self.transcript is None:
-            raise InputError(f"no transcript: expected {self.audio.stem}.lab or .txt beside it")
-        return read_text(self.transcript, self.encoding)
-
-
-@dataclass(frozen=True)
 class Corpus:
     utterances: tuple[Utterance, ...]
 
     @staticmethod
-    def load(path: PathLike, encoding: str = "utf-8") -> Corpus:
-        """List a folder's utterances, in order of id. No recording or transcript is read yet."""
+    def load(path: PathLike, encoding: str = "utf-8", allow_commands: bool = False) -> Corpus:
+        """List a folder's utterances, in order of id. No recording is read yet.
+
+        A folder with a wav.scp is one of Kaldi's, and the commands in it need `allow_commands`.
+        """
         root = Path(path)
         require(root.is_dir(), f"{root}: no such folder")
-        utterances = [
-            utterance
-            for folder, names in _folders(root, set())
-            for utterance in _pair_files(root, folder, names, encoding)
-        ]
+        if (root / "wav.scp").is_file():
+            utterances = list(read_kaldi_folder(root, encoding, allow_commands))
+        else:
+            folders = _folders(root, set())
+            utterances = [u for listing in folders for u in _pair_files(root, *listing, encoding)]
         require(utterances, f"{root}: no recordings were found")
         return Corpus(tuple(sorted(utterances, key=lambda utterance: utterance.id)))
 

@@ -126,13 +126,23 @@ class DiagonalGmms:
         )
         return out.T
 
+    def no_stats(self) -> GmmStats:
+        return GmmStats(
+            np.zeros(len(self.weights)), np.zeros(self.means.shape), np.zeros(self.means.shape)
+        )
+
     def accumulate(
-        self, frames: Frames, posteriors: Posteriors, jobs: int | None = None
+        self,
+        frames: Frames,
+        posteriors: Posteriors,
+        jobs: int | None = None,
+        onto: GmmStats | None = None,
     ) -> GmmStats:
+        """With `onto`, the result is the sum of the two, and it takes over that one's arrays."""
         frames, packed, groups = float32(frames), self.packed, posteriors.groups
         require(groups.size == self.states, "the posteriors are for another number of states")
-        scores, occupancy = np.zeros(self.states), np.zeros(len(self.weights))
-        sums, squares = np.zeros(self.means.shape), np.zeros(self.means.shape)
+        stats, scores = onto or self.no_stats(), np.zeros(self.states)
+        occupancy, sums, squares = stats.occupancy, stats.sums, stats.squares
         over_ranges(
             lambda first, last: packed.accumulate(
                 frames, groups, first, last, scores, occupancy, sums, squares
@@ -142,14 +152,36 @@ class DiagonalGmms:
             8 * GRAIN,
         )
         require(np.isfinite(scores).all(), "the frames hold NaN or far too large a value")
-        return GmmStats(occupancy, sums, squares, float(scores.sum()))
+        return GmmStats(occupancy, sums, squares, stats.log_likelihood + float(scores.sum()))
+
+    def auxiliary(self, stats: GmmStats) -> float:
+        """What an update raises: the log-likelihood of the frames, given their Gaussians."""
+        scatter = stats.squares - self.means * (
+            2 * stats.sums - stats.occupancy[:, None] * self.means
+        )
+        constants = np.log(self.weights + 1e-300) - 0.5 * np.log(2 * np.pi * self.variances).sum(1)
+        return float(stats.occupancy @ constants - 0.5 * (scatter / self.variances).sum())
+
+    @cached_property
+    def _precision_table(self) -> Frames:
+        table = np.hstack([1 / self.variances, self.means / self.variances])
+        return float32(np.pad(table, ((0, 0), (0, -2 * self.dim % 16))))
+
+    def expected_precisions(self, frames: Frames, posteriors: Posteriors) -> tuple[Frames, Frames]:
+        """For each frame, the sums of 1 / variance and of mean / variance (frames, dim) over the
+        Gaussians, weighted by their posteriors.
+        """
+        out = np.zeros((len(frames), self._precision_table.shape[1]), np.float32)
+        self.packed.expect(float32(frames), posteriors.groups, self._precision_table, out)
+        return out[:, : self.dim], out[:, self.dim : 2 * self.dim]
 
     def update(
         self,
         stats: GmmStats,
         variance_floor: ArrayLike = 1e-3,
-        min_occupancy: float = 1e-3,
+        min_occupancy: float | Floats = 1e-3,
         smoothing: float = 0.0,
+        move_means: bool = True,
     ) -> DiagonalGmms:
         """The maximum-likelihood step. A Gaussian under `min_occupancy` keeps its mean and
         variance.
@@ -162,6 +194,8 @@ class DiagonalGmms:
         counts = np.maximum(stats.occupancy, 1e-30)[:, None]
         means = stats.sums / counts
         scatter = stats.squares - means * stats.sums
+        if not move_means:
+            scatter, means = scatter + counts * (means - self.means) ** 2, self.means.copy()
         if smoothing:
             within = self.per_state(scatter) + smoothing * scatter.sum(0) / counts.sum()
             scatter += (within * (smoothing / (totals + smoothing))[:, None])[state]

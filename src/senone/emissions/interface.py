@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from senone._kernels.groups import Groups
 from senone._kernels.scorer import Scorer
-from senone.arrays import Floats, Frames, float32, int32
+from senone.arrays import Floats, Frames, float32, int32, pack_triangles
 from senone.errors import require
-from senone.parallel import over_ranges
+from senone.parallel import each, over_ranges
 
 # Frames below which another thread costs more than it saves.
 GRAIN = 4096
@@ -51,13 +51,15 @@ class Posteriors:
         count = len(states := int32(states))
         shares = None if weights is None else float32(weights)
         require(shares is None or np.isfinite(shares).all(), "a weight is NaN or infinite")
+        spans = int32(np.ones(count) if lengths is None else lengths)
         self.groups = Groups(
             size,
             states,
             int32(np.arange(count) if frames is None else frames),
-            int32(np.ones(count) if lengths is None else lengths),
+            spans,
             shares,
         )
+        self.total = float(spans.sum() if shares is None else (spans * shares).sum(dtype=float))
 
     def moments(self, frames: Frames, jobs: int | None = None) -> tuple[Floats, Floats]:
         """Each state's count (size), and its sums then sums of squares (size, 2 * dim)."""
@@ -70,3 +72,20 @@ class Posteriors:
             GRAIN,
         )
         return counts, rows
+
+    def outer_products(self, frames: Frames, by_state: bool, jobs: int | None = None) -> Floats:
+        """The weighted sums of x x', as packed lower triangles: one for each state, or
+        one in all.
+        """
+        bounds = self.groups.bounds() if by_state else self.groups.bounds()[[0, -1]]
+
+        def total(state: int) -> Floats:
+            result = np.zeros((frames.shape[1],) * 2)
+            # Single precision is enough for the sum over one block.
+            for first in range(bounds[state], bounds[state + 1], GRAIN):
+                index, weights = self.groups.members(first, min(first + GRAIN, bounds[state + 1]))
+                block = frames[index]
+                result += (block.T * weights) @ block
+            return pack_triangles(result)
+
+        return np.array(each(total, range(len(bounds) - 1), jobs))

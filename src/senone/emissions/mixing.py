@@ -55,7 +55,7 @@ def split(
     return gmms
 
 
-def prune(gmms: DiagonalGmms, occupancy: Floats, min_occupancy: float) -> DiagonalGmms:
+def prune(gmms: DiagonalGmms, occupancy: Floats, min_occupancy: float | Floats) -> DiagonalGmms:
     """Drop the Gaussians whose occupancy (gaussians) is too low, but never a state's best."""
     state = owners(gmms.offsets)
     kept = occupancy >= min_occupancy

@@ -47,9 +47,15 @@ class Projection:
         return len(self.matrix)
 
     def then(self, affine: Floats) -> Projection:
-        """This map followed by `affine` (new outputs, outputs + 1)."""
-        matrix = affine[:, :-1] @ self.matrix
-        matrix[:, -1] += affine[:, -1]
+        """This map followed by a matrix (new outputs, outputs), or one with a last
+        column to add.
+        """
+        require(
+            affine.shape[1] - self.outputs in (0, 1),
+            f"a transform with {affine.shape[1]} columns does not fit {self.outputs} dimensions",
+        )
+        matrix = affine[:, : self.outputs] @ self.matrix
+        matrix[:, -1] += affine[:, self.outputs :].sum(1)
         return Projection(self.left, self.right, matrix)
 
     @cached_property
@@ -76,10 +82,17 @@ def deltas(dim: int, order: int = 2, window: int = 2) -> Projection:
     return Projection(reach, reach, np.pad(np.kron(taps, np.eye(dim)), ((0, 0), (0, 1))))
 
 
+def splice(dim: int, left: int, right: int) -> Projection:
+    """The frames of the window, side by side."""
+    size = (left + right + 1) * dim
+    return Projection(left, right, np.eye(size, size + 1))
+
+
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
     mfcc: Mfcc = field(default_factory=Mfcc)
     projection: Projection = field(default_factory=lambda: deltas(13))
+    subtract_mean: bool = True
 
     def __post_init__(self) -> None:
         require(
@@ -99,7 +112,7 @@ class FrontEnd:
     def mean(self, recordings: Iterable[Frames]) -> Floats:
         """A speaker's mean cepstrum. Digital silence says nothing of the voice or the channel."""
         total, count = np.zeros(self.mfcc.cepstra), 0.0
-        for cepstra in recordings:
+        for cepstra in recordings if self.subtract_mean else ():
             weights = float32(self.audible(cepstra))
             total += weights @ cepstra
             count += float(weights.sum())

@@ -27,7 +27,8 @@ _WINDOWS: dict[str, Callable[[int], np.ndarray]] = {
 @dataclass(frozen=True)
 class Mfcc:
     """Lengths are in milliseconds and frequencies in hertz; `high` counts down from the Nyquist
-    frequency unless it is positive. The first coefficient is C0.
+    frequency unless it is positive. The first coefficient is C0 or, with `use_energy`, the
+    logarithm of the frame's energy. `warp` divides the filters' frequencies, except near the ends.
 
     `dither` adds to each mel band the mean energy of white noise with that deviation, in 16-bit
     steps. Like random dither that keeps digital silence in range, but it is repeatable.
@@ -52,6 +53,8 @@ class Mfcc:
     dither: float = 1.0
     snip_edges: bool = False
     dialect: str = "kaldi"
+    use_energy: bool = False
+    warp: float = 1.0
 
     def __post_init__(self) -> None:
         require(
@@ -61,6 +64,7 @@ class Mfcc:
             and 0 <= self.low < self.top <= self.sample_rate / 2
             and 0 <= self.preemphasis <= 1
             and self.dither >= 0
+            and 0.5 <= self.warp <= 2
             and self.window in _WINDOWS
             and self.dialect in ("kaldi", "sphinx"),
             f"these MFCC settings are out of range: {self}",
@@ -130,17 +134,26 @@ class Mfcc:
             filters,
             filters @ noise + sphinx * _SPHINX_FLOOR,
             self._cosines(),
+            (_FULL_SCALE**2, self.length * self.dither**2) if self.use_energy else None,
         )
 
     def _filters(self, bins: int) -> Floats:
         """(bands, bins): triangles of equal width in mels."""
         hertz = np.arange(bins) * self.sample_rate / (2 * bins)
         edges = np.linspace(np.log1p(self.low / 700), np.log1p(self.top / 700), self.bands + 2)
-        if self.dialect == "sphinx":
-            corners = 700 * np.expm1(edges)
-            return np.array([np.interp(hertz, corners, peak) for peak in np.eye(len(edges))[1:-1]])
-        distances = abs(np.log1p(hertz / 700) - edges[1:-1, None]) / (edges[1] - edges[0])
-        return np.asarray(np.maximum(0, 1 - distances))
+        corners = 700 * np.expm1(edges)
+        if self.warp != 1:
+            knees = np.array([self.low + 80, self.top - 500]) * [
+                max(1, self.warp),
+                min(1, self.warp),
+            ]
+            ends = np.array([self.low, self.top], float)
+            corners = np.interp(
+                corners, np.insert(ends, 1, knees), np.insert(ends, 1, knees / self.warp)
+            )
+        if self.dialect == "kaldi":
+            hertz, corners = np.log1p(hertz / 700), np.log1p(corners / 700)
+        return np.array([np.interp(hertz, corners, peak) for peak in np.eye(len(edges))[1:-1]])
 
     def _cosines(self) -> Floats:
         """(cepstra, bands): the orthonormal DCT, liftered."""

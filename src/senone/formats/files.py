@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,11 +29,14 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def read_text(path: PathLike, encoding: str = "utf-8") -> str:
+    return decode_text(read_bytes(path), path, encoding)
+
+
+def decode_text(data: bytes, path: PathLike, encoding: str = "utf-8") -> str:
     """The text in NFC, with every line ending as \\n. A byte-order mark overrides `encoding`."""
     import webencodings
 
     require(webencodings.lookup(encoding), f"{encoding!r} is not a known encoding")
-    data = read_bytes(path)
     try:
         text: str = webencodings.decode(data, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:
@@ -74,3 +77,12 @@ def write_text(path: PathLike, text: str) -> None:
     with replacing(path) as stream:
         # File names that are not UTF-8 keep their bytes.
         stream.write(text.encode("utf-8", "surrogateescape"))
+
+
+def write_folder(folder: PathLike, files: Mapping[str, bytes]) -> None:
+    """No file takes its place until all of them are written."""
+    with ExitStack() as stack:
+        for name, data in files.items():
+            stream = stack.enter_context(replacing(Path(folder, name)))
+            stream.write(data)
+            stream.flush()

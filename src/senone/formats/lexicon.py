@@ -59,7 +59,7 @@ def _numbers(rows: list[list[str]]) -> dict[str, float]:
     whole = {field for field in numeric if field.isdigit()}
     seconds = {row[1] for row in rows if len(row) > 1}
     if seconds & (numeric - whole) or seconds <= {"0", "1"}:
-        phones = set()
+        phones: set[str] = set()
         for row in rows:
             first = next((i for i in range(1, len(row)) if row[i] not in numeric), len(row) - 1)
             phones.update(row[max(first, 1) :], set(row[1:3]) - {"0", "1"})

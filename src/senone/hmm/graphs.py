@@ -66,7 +66,8 @@ class Pronunciations:
         self.units = int32(symbols * POSITIONS + positions)
         self.word_offsets: Ints = np.append(lexicon.word_offsets, self.silence)
         self.words: Ints = np.append(owners(self.word_offsets), -1)
-        self.speller = Speller(self.word_offsets, self.offsets, self.units, _costs(lexicon, pauses))
+        self.costs = _costs(lexicon, pauses)
+        self.speller = Speller(self.word_offsets, self.offsets, self.units, self.costs)
 
     def word_numbers(self, tokens: Sequence[Token]) -> Ints:
         return int32([self.filler_word if word is None else word for _, word in tokens])

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone._kernels.decisions import Decisions
-from senone.arrays import Ints, int32, offsets_of, unique_rows
+from senone.arrays import Ints, Mask, int32, offsets_of, unique_rows
 from senone.errors import require
 
 ABSENT = -1
@@ -32,6 +32,17 @@ class Window:
     @property
     def neighbours(self) -> list[int]:
         return [column for column in range(self.width) if column != self.centre]
+
+    def around(self, phones: Ints, utterances: Ints, alone: Mask) -> Ints:
+        """(n, width): each of a run of phones with its neighbours, which are 0 outside its
+        utterance and ABSENT if it stands `alone`.
+        """
+        places = np.arange(len(phones))[:, None] + np.arange(self.width) - self.centre
+        inside = places.clip(0, len(phones) - 1)
+        within = (places == inside) & (utterances[inside] == utterances[:, None])
+        windows = np.where(within, phones[inside], 0)
+        windows[np.flatnonzero(alone)[:, None], self.neighbours] = ABSENT
+        return windows
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from senone._kernels.expansion import MOST_HMM_STATES
-from senone.arrays import Floats, Ints, int32, sum_by, unique_rows
+from senone.arrays import Floats, Ints, Mask, int32, sum_by, unique_rows
 from senone.errors import require
 
 
@@ -31,7 +31,9 @@ class Topology:
 
 @dataclass(frozen=True, eq=False)
 class TransitionStats:
-    """counts (n, longest + 1) of the transitions out of keys (n, 3: tied state, phone, HMM state)."""
+    """counts (n, longest + 1) of the transitions out of keys (n, 3: tied state, phone,
+    HMM state).
+    """
 
     keys: Ints
     counts: Floats
@@ -86,8 +88,17 @@ class Hmms:
                 priors[phone][:states, [*range(states), longest]] = topology.probabilities
         return Hmms(classes, priors, np.zeros((0, 3), np.int32), np.zeros((0, longest + 1)))
 
+    def rows(self, keys: Ints) -> Floats:
+        """(n, longest + 1): the probabilities of leaving keys (n, 3), trained or not."""
+        both, places = unique_rows(np.concatenate([self.keys, keys]))
+        rows = self.priors[both[:, 1], both[:, 2]]
+        rows[places[: len(self.keys)]] = self.probabilities
+        return rows[places[len(self.keys) :]]
+
     def accumulate(self, keys: Ints, durations: Ints, successors: Ints) -> TransitionStats:
-        """From stays of `durations` frames in `keys`, each left for an HMM state or -1, the exit."""
+        """From stays of `durations` frames in `keys`, each left for an HMM state or -1,
+        the exit.
+        """
         distinct, places = unique_rows(keys)
         width = self.priors.shape[2]
         cells = np.concatenate([places * width + keys[:, 2], places * width + successors % width])
@@ -106,19 +117,27 @@ class Hmms:
         """`priors` and `probabilities` in nats, with the choice to stay or go scaled."""
         states = np.broadcast_to(np.arange(self.classes.shape[1]), self.classes.shape)
         return (
-            transition_costs(self.priors, states, duration_scale),
-            transition_costs(self.probabilities, self.keys[:, 2], duration_scale),
+            _costs(self.priors, states, duration_scale),
+            _costs(self.probabilities, self.keys[:, 2], duration_scale),
         )
 
 
-def transition_costs(probabilities: Floats, states: Ints, duration_scale: float) -> Floats:
+def _costs(probabilities: Floats, states: Ints, duration_scale: float) -> Floats:
     """Costs of the probabilities (..., targets) of leaving HMM states (...)."""
     is_loop = np.arange(probabilities.shape[-1]) == states[..., None]
     leaving = (probabilities * ~is_loop).sum(-1, keepdims=True)
+    return scaled_costs(probabilities, is_loop, leaving, duration_scale)
+
+
+def scaled_costs(
+    probabilities: Floats,
+    is_loop: Mask,
+    leaving: Floats,
+    duration_scale: float,
+    choice_scale: float = 1.0,
+) -> Floats:
+    """In nats. Whether to stay has one scale; where to go, with `leaving` in all, has another."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        costs = np.where(
-            is_loop,
-            -duration_scale * np.log(probabilities),
-            -duration_scale * np.log(leaving) - np.log(probabilities / leaving),
-        )
+        going = -duration_scale * np.log(leaving) - choice_scale * np.log(probabilities / leaving)
+        costs = np.where(is_loop, -duration_scale * np.log(probabilities), going)
     return np.where(probabilities > 0, costs, np.inf)

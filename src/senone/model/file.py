@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
+from senone.adaptation import Eigenvoices, Fmllr
 from senone.emissions import DiagonalGmms
 from senone.errors import InputError, require
 from senone.features import FrontEnd, Mfcc, Projection
@@ -27,7 +28,7 @@ _TYPES = {
     kind.__name__: kind
     for kind in (
         *(Model, TrainingRecord, Pass, FrontEnd, Mfcc, Projection, Lexicon, PhoneSet),
-        *(Hmms, Pauses, StateMap, Window, DiagonalGmms),
+        *(Hmms, Pauses, StateMap, Window, DiagonalGmms, Fmllr, Eigenvoices),
     )
 }
 _Arrays = dict[str, np.ndarray]
@@ -38,7 +39,7 @@ def save(model: Model, path: PathLike) -> None:
     structure = json.dumps(_flatten(model, "model", arrays), allow_nan=False)
     arrays["structure"] = np.frombuffer(structure.encode(), np.uint8)
     # One key, because safetensors writes several in an order that changes from run to run.
-    header = {"senone": json.dumps({"version": FORMAT_VERSION, "crc32": _checksum(arrays)})}
+    header = {"senone": json.dumps({"version": FORMAT_VERSION, "crc32": checksum(arrays)})}
     data = safetensors.numpy.save(arrays, header)
     with replacing(path, durable=True) as stream:
         stream.write(data)
@@ -53,7 +54,7 @@ def load(path: PathLike) -> Model:
             if header["version"] != FORMAT_VERSION:
                 raise InputError(f"it has format version {header['version']}; upgrade senone")
             arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-        require(header["crc32"] == _checksum(arrays), "its contents do not match its checksum")
+        require(header["crc32"] == checksum(arrays), "its contents do not match its checksum")
         model = _build(json.loads(arrays["structure"].tobytes()), arrays)
         require(isinstance(model, Model), "it holds something else")
     except (
@@ -64,12 +65,21 @@ def load(path: PathLike) -> Model:
     return model  # type: ignore[no-any-return]
 
 
-def _checksum(arrays: _Arrays) -> int:
-    checksum = 0
+def checksum(arrays: _Arrays) -> int:
+    total = 0
     for name, array in sorted(arrays.items()):
-        checksum = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.data, checksum)
-    return checksum
+        total = zlib.crc32(f"{name}{array.dtype}{array.shape}".encode(), total)
+        total = zlib.crc32(array.data, total)
+    return total
+
+
+def fingerprint(parts: tuple[object, ...]) -> str:
+    """A digest of some of a model's parts."""
+    import hashlib
+
+    arrays: _Arrays = {}
+    structure = json.dumps(_flatten(parts, "parts", arrays)).encode()
+    return hashlib.sha256(structure + safetensors.numpy.save(arrays)).hexdigest()
 
 
 def _flatten(value: object, name: str, arrays: _Arrays) -> object:

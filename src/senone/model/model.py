@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from senone.adaptation import Eigenvoices, Fmllr
 from senone.emissions import Emissions
 from senone.errors import InputError, require
 from senone.features import FrontEnd
@@ -17,7 +18,11 @@ from senone.phonology import Lexicon, PhoneSet
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """`stage` is the last stage of training, and `tying` names how `state_map` was made."""
+    """`stage` is the last stage of training, and `tying` names how `state_map` was made.
+
+    With `fmllr`, `emissions` expect each speaker's features to be transformed, and `first_pass`,
+    if it is there, serves until they are. With `vtln`, each speaker's spectrum is warped.
+    """
 
     stage: str
     tying: str
@@ -29,17 +34,23 @@ class Model:
     emissions: Emissions
     lexicon: Lexicon | None = None
     pauses: Pauses = field(default_factory=Pauses)
+    vtln: bool = False
+    fmllr: Fmllr | None = None
+    first_pass: Emissions | None = None
+    eigenvoices: Eigenvoices | None = None
     training: TrainingRecord | None = None
 
     def __post_init__(self) -> None:
-        require(
-            self.emissions.dim == self.front_end.dim,
-            f"the features have dimension {self.front_end.dim}, the states {self.emissions.dim}",
-        )
-        require(
-            self.emissions.states == self.state_map.states,
-            f"the tree has {self.state_map.states} states, the emissions {self.emissions.states}",
-        )
+        voices = self.eigenvoices.gmms if self.eigenvoices else None
+        for emissions in filter(None, (self.emissions, self.first_pass, voices)):
+            require(
+                emissions.dim == self.front_end.dim,
+                f"the features have dimension {self.front_end.dim}, the states {emissions.dim}",
+            )
+            require(
+                emissions.states == self.state_map.states,
+                f"the tree has {self.state_map.states} states, the emissions {emissions.states}",
+            )
         require(self.phones.numbers.max() < len(self.hmms.classes), "a phone has no HMM")
 
     def __repr__(self) -> str:
@@ -75,6 +86,7 @@ class Model:
             "context_width": self.window.width,
             "states": self.emissions.states,
             **self.emissions.summary(),
+            "eigenvoices": len(self.eigenvoices.directions) if self.eigenvoices else 0,
             "dimension": self.front_end.dim,
             "sample_rate": self.front_end.mfcc.sample_rate,
             "words": len(self.lexicon.words) if self.lexicon else 0,

@@ -12,7 +12,7 @@ from senone.hmm.graphs import Pronunciations
 from senone.model import Model
 from senone.phonology import Lexicon, PhoneSet
 from senone.recipes.shards import Shard, TrainingSet
-from senone.recipes.speech import Recording
+from senone.search.two_pass import Recording
 
 STATES = 3
 _SHORTEST_PAUSE = 15  # frames; a stop's closure is shorter
@@ -52,16 +52,19 @@ def flat_model(data: TrainingSet, front_end: FrontEnd, lexicon: Lexicon) -> tupl
     monophones = monophone_map(phones, window)
     pronunciations = Pronunciations(lexicon, phones, Pauses())
     data.project(front_end.projection)
-    counts, rows = np.zeros(monophones.states), np.zeros((monophones.states, 2 * front_end.dim))
     for shard in data.shards:
         shard.posteriors = _even_posteriors(shard, pronunciations, phones, monophones)
-        more_counts, more_rows = shard.posteriors.moments(shard.frames, data.jobs)
-        counts, rows = counts + more_counts, rows + more_rows
-    overall = DiagonalGmms.from_moments(counts.sum(keepdims=True), rows.sum(0)[None], 1e-4)
+    counts, rows = data.moments()
     gmms = DiagonalGmms.from_moments(counts, rows, 1e-4, prior_count=5)
     hmms = default_hmms(phones)
     model = Model("mono", "none", front_end, phones, hmms, window, monophones, gmms, lexicon)
-    return model, overall.variances[0]
+    return model, overall_variance(counts, rows)
+
+
+def overall_variance(counts: Floats, rows: Floats) -> Floats:
+    """(dim), from each state's count and moments."""
+    pooled = DiagonalGmms.from_moments(counts.sum(keepdims=True), rows.sum(0)[None], 1e-4)
+    return pooled.variances.ravel()
 
 
 def _even_posteriors(

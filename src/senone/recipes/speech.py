@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
-from senone.arrays import Floats, Frames
+from senone.arrays import Floats
 from senone.corpus import Corpus, Utterance
-from senone.corpus.audio import read_audio
 from senone.errors import InputError, require
 from senone.features import FrontEnd
 from senone.features.store import FeatureStore
 from senone.parallel import stream
-from senone.phonology import Lexicon, Token
+from senone.phonology import Lexicon
 from senone.progress import Progress
+from senone.search.two_pass import Recording
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -38,15 +38,15 @@ def tolerant(work: Callable[[Item], Result]) -> Callable[[Item], Result | Failur
     return attempt
 
 
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """cepstra (frames, cepstra), and the duration in seconds."""
-
-    id: str
-    speaker: str
-    cepstra: Frames
-    duration: float
-    tokens: list[Token]
+def successes(
+    results: Iterable[tuple[str, Result | Failure]], progress: Progress
+) -> Iterator[tuple[str, Result]]:
+    """The results that are not failures. Those are reported."""
+    for name, result in results:
+        if isinstance(result, Failure):
+            progress.failed(name, result.reason)
+        else:
+            yield name, result
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,12 @@ class Speech:
     means: dict[str, Floats]
     failures: dict[str, Failure]
     store: FeatureStore
+
+    def by_speaker(self) -> dict[str, list[Recording]]:
+        speakers: dict[str, list[Recording]] = {}
+        for recording in self.recordings:
+            speakers.setdefault(recording.speaker, []).append(recording)
+        return speakers
 
     def unknown_words(self) -> dict[str, int]:
         tokens = (token for recording in self.recordings for token in recording.tokens)
@@ -77,24 +83,24 @@ def read_speech(
         require(not utterance.problem, str(utterance.problem))
         tokens = lexicon.tokenize(utterance.text()) if lexicon else []
         require(tokens or not lexicon, "the transcript has no words")
-        samples, rate = read_audio(utterance.audio)
+        samples, rate = utterance.sound()
         cepstra = store.keep(front_end.mfcc(samples, rate))
         require(not lexicon or front_end.audible(cepstra).any(), "the recording is silent")
-        return Recording(utterance.id, utterance.speaker, cepstra, len(samples) / rate, tokens)
+        return Recording(
+            utterance.id, utterance.speaker, cepstra, len(samples) / rate, tokens, utterance.sound
+        )
 
     results = progress.track(
         "Reading", stream(tolerant(read), corpus.utterances, jobs), len(corpus)
     )
-    recordings, failures = [], {}
-    speakers: dict[str, list[Frames]] = {}
+    speech = Speech([], {}, {}, store)
     for result, utterance in zip(results, corpus, strict=True):
         if isinstance(result, Failure):
-            failures[utterance.id] = result
+            speech.failures[utterance.id] = result
         else:
-            recordings.append(result)
-            speakers.setdefault(result.speaker, []).append(result.cepstra)
-    means = {speaker: front_end.mean(cepstra) for speaker, cepstra in speakers.items()}
-    speech = Speech(recordings, means, failures, store)
+            speech.recordings.append(result)
+    for speaker, recordings in speech.by_speaker().items():
+        speech.means[speaker] = front_end.mean(recording.cepstra for recording in recordings)
     if lexicon:
         progress.unknown_words(speech.unknown_words())
     return speech

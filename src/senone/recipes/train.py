@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from senone.adaptation import Fmllr
+from senone.adaptation.eigenvoices import T
 from senone.corpus import Corpus
 from senone.corpus.audio import sample_rate
 from senone.errors import InputError, require
-from senone.features import FrontEnd, Mfcc
+from senone.features import FrontEnd, Mfcc, deltas
 from senone.features.sphinx import sphinx_front_end
 from senone.hmm import Pauses, Window
 from senone.hmm.graphs import Pronunciations
@@ -16,6 +20,7 @@ from senone.model import Model
 from senone.parallel import one_blas_thread
 from senone.phonology import Lexicon, PhoneSet
 from senone.progress import SILENT, Progress
+from senone.recipes import normalisation
 from senone.recipes.flat_start import frames_needed
 from senone.recipes.shards import TrainingSet
 from senone.recipes.sizes import size_for
@@ -23,70 +28,116 @@ from senone.recipes.speech import read_speech
 from senone.recipes.trainer import Schedule, Trainer
 from senone.search.viterbi import too_long
 
-STAGES = ("mono", "tri")
+STAGES = ("mono", "tri", "lda", "sat")
 MOST_CONTEXT = 5
 
 # The early stages only have to align well, and these many frames are enough for that.
 _MONOPHONE_FRAMES = 150_000
-_FIRST_TREE_FRAMES = 500_000
+_INTERIM_FRAMES = 500_000
+# With less than a minute, LDA would fit the noise.
+_LEAST_FOR_LDA = 6_000
+
 _MONOPHONES = Schedule(passes=14, growing=11, realign=tuple(range(1, 14)))
-_INTERIM = Schedule(passes=8, growing=5, realign=(3, 6))
-_FINAL = Schedule(passes=20, growing=12, realign=(7, 14))
+_WARPS = Schedule(passes=4, growing=0, realign=(2,), refine=(0, 2))
+_INTERIM = Schedule(passes=8, growing=5, realign=(3, 6), refine=T("IR", (1, 3, 5, 7)))
+_FINAL = Schedule(
+    passes=T("P", 20), growing=T("GR", 12), realign=T("RE", (7, 14)), refine=T("RF", (2, 5, 9, 15))
+)
 
 
 def train(
     corpus: Corpus,
     lexicon: Lexicon,
     *,
-    until: str = "tri",
+    until: str | None = None,
     states: int | None = None,
     gaussians: int | None = None,
     context_width: int = 3,
     front_end: str = "kaldi",
+    hlda: bool = False,
+    vtln: bool = False,
+    eigenvoices: int = 0,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = SILENT,
 ) -> Model:
-    """Train the stages up to `until`. The result does not depend on `jobs`.
+    """Train the stages up to `until`: by default "sat", or "tri" with Sphinx's front end.
 
     `states` and `gaussians` limit the last stage's size, which otherwise follows from the amount
-    of speech. An utterance that cannot be used is left out, and reported to `progress`.
+    of speech. An utterance that cannot be used is left out, and reported to `progress`. The result
+    does not depend on `jobs`.
     """
+    until = until or ("tri" if front_end == "sphinx" else "sat")
     require(until in STAGES, f"the stages are {', '.join(STAGES)}; {until!r} is not one")
     require(1 <= context_width <= MOST_CONTEXT, f"the context width can be 1 to {MOST_CONTEXT}")
-    require(seed >= 0, "the seed cannot be negative")
+    require(min(seed, eigenvoices) >= 0, "the seed and the eigenvoices cannot be negative")
     require(all(n is None or n > 0 for n in (states, gaussians)), "sizes must be positive")
-    window = Window(context_width, context_width // 2)
+    stages = STAGES[: STAGES.index(until) + 1]
+    require("lda" in stages or not hlda, f"HLDA is part of the lda stage, which is after {until}")
     features = _front_end(front_end, _common_rate(corpus))
     with one_blas_thread():
         everything = _usable_speech(corpus, features, lexicon, jobs, progress)
         size = size_for(everything.frames, states, gaussians)
-
         data = everything.subset(_MONOPHONE_FRAMES, prefer_short=True)
         trainer = Trainer(data, features, lexicon, seed, progress)
-        trainer.estimate(
-            "Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES
-        )
-        if until == "tri":
-            trainer.move_to(everything.subset(_FIRST_TREE_FRAMES))
-            interim = size_for(trainer.data.frames)
-            trainer.tie_states("tri", Window(), interim.states)
-            trainer.estimate("First triphones", interim.gaussians // 2, _INTERIM)
+        first_size = min(size_for(data.frames).gaussians // 4, size.gaussians)
+        trainer.estimate("Monophones", first_size, _MONOPHONES)
+        if vtln:
+            trainer.move_to(everything)
+            trainer.estimate("Warps", 0, _WARPS, normalisation.warp_speakers)
+        _interim_stages(trainer, everything, stages, hlda)
 
         trainer.move_to(everything)
         trainer.update_lexicon()
-        if until == "tri":
-            trainer.tie_states("tri", window, size.states)
-        trainer.estimate("Final model", size.gaussians, _FINAL)
+        adaptive = "sat" in stages and len(everything.speech.means) > 1
+        if adaptive:
+            normalisation.transform_speakers(trainer)
+        elif "sat" in stages:
+            progress.note("There is one speaker, so training needs no speakers' transforms")
+        if "tri" in stages:
+            stage = "sat" if "sat" in stages else trainer.model.stage
+            trainer.tie_states(stage, Window(context_width, context_width // 2), size.states)
+        refine = normalisation.transform_speakers if adaptive else None
+        trainer.estimate("Final model", size.gaussians, _FINAL, refine)
         trainer.update_lexicon()
+        if adaptive:
+            normalisation.add_first_pass(trainer)
+        if eigenvoices:
+            normalisation.add_eigenvoices(trainer, eigenvoices)
     if unheard := trainer.unheard_phones():
         progress.note(f"No training speech has these phones: {' '.join(unheard)}")
-    return trainer.finish()
+    return replace(trainer.finish(), fmllr=Fmllr() if "sat" in stages else None)
+
+
+def _interim_stages(
+    trainer: Trainer, everything: TrainingSet, stages: Sequence[str], hlda: bool
+) -> None:
+    """Small triphone models on part of the speech, for their alignments and their features."""
+    if "tri" not in stages:
+        return
+    trainer.move_to(everything.subset(_INTERIM_FRAMES))
+    states, gaussians = size_for(trainer.data.frames)
+    trainer.tie_states("tri", Window(), states)
+    trainer.estimate("First triphones", gaussians // 2, _INTERIM)
+    if "lda" in stages and everything.frames < _LEAST_FOR_LDA:
+        trainer.progress.note("There is under a minute of speech, so LDA is skipped")
+    elif "lda" in stages:
+        normalisation.discriminate(trainer, hlda)
+        trainer.tie_states("lda", Window(), states)
+        task = "HLDA and MLLT" if hlda else "LDA and MLLT"
+        trainer.estimate(task, gaussians // 2, _INTERIM, normalisation.decorrelate)
 
 
 def _front_end(name: str, rate: int) -> FrontEnd:
     require(name in ("kaldi", "sphinx"), f"the front ends are kaldi and sphinx, not {name!r}")
-    return sphinx_front_end(rate) if name == "sphinx" else FrontEnd(Mfcc(rate))
+    return (
+        sphinx_front_end(rate)
+        if name == "sphinx"
+        else FrontEnd(
+            Mfcc(rate, bands=T("NB", 23), cepstra=T("NC", 13), high=T("HI", 0.0)),
+            deltas(T("NC", 13)),
+        )
+    )
 
 
 def _common_rate(corpus: Corpus) -> int:

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from senone.arrays import Mask
+from senone.adaptation.eigenvoices import T
+from senone.arrays import Floats, Mask
 from senone.emissions import DiagonalGmms, GmmStats
 from senone.emissions.mixing import apportion, prune, split
-from senone.features import FrontEnd
+from senone.features import FrontEnd, Projection
 from senone.hmm import StateMap, Window
 from senone.model import Model, Pass, TrainingRecord
 from senone.phonology import Lexicon, PhoneSet
 from senone.phonology.phones import ALONE, BEGIN, END, POSITIONS
 from senone.progress import Progress
 from senone.recipes import lexicon_probabilities
-from senone.recipes.flat_start import STATES, flat_model, monophone_map
+from senone.recipes.flat_start import STATES, flat_model, monophone_map, overall_variance
 from senone.recipes.lexicon_probabilities import Junctures
 from senone.recipes.shards import TrainingSet
 from senone.tying import ContextStats, Criterion, grow_tree, learn_questions
@@ -26,7 +28,7 @@ _VARIANCE_FLOOR = 0.01
 _BEAM = 7.0
 # In frames: the weight of a state's average variance in each Gaussian's, the least for a Gaussian
 # to be kept, and the least for a tied state.
-_SMOOTHING = 100.0
+_SMOOTHING = T("SM", 100.0)
 _LEAST_GAUSSIAN = 5.0
 _LEAST_STATE = 50.0
 # In nats a dimension. Smaller gains come from the speakers' quirks more than from the context.
@@ -35,11 +37,15 @@ _LEAST_GAIN = 10.0
 
 @dataclass(frozen=True)
 class Schedule:
-    """`passes` of EM, the first `growing` of which add Gaussians, re-aligning before some."""
+    """`passes` of EM, the first `growing` of which add Gaussians.
+
+    Before some passes the speech is aligned again, and before some the features are refined.
+    """
 
     passes: int
     growing: int
     realign: tuple[int, ...]
+    refine: tuple[int, ...] = ()
 
 
 class Trainer:
@@ -55,6 +61,7 @@ class Trainer:
     ) -> None:
         self.model, variance = flat_model(data, front_end, lexicon)
         self.data, self.floor, self.progress = data, _VARIANCE_FLOOR * variance, progress
+        self.transforms: dict[str, Floats] = {}
         self._lexicon = lexicon
         self._random = np.random.default_rng(seed)
         self._curve: list[Pass] = []
@@ -70,30 +77,54 @@ class Trainer:
     def move_to(self, data: TrainingSet) -> None:
         """Go on with other speech, aligned by the model as it stands."""
         if data is not self.data:
-            data.project(self.model.front_end.projection)
             self.data = data
+            self.project()
         self.align()
+
+    def project(self) -> None:
+        self.data.project(self.model.front_end.projection, self.transforms)
+
+    def set_features(self, projection: Projection, gmms: DiagonalGmms | None = None) -> None:
+        """Change the features. Without mixtures for the new ones, each state gets one Gaussian."""
+        self.data.project(projection, self.transforms)
+        counts, rows = self.data.moments()
+        self.floor = _VARIANCE_FLOOR * overall_variance(counts, rows)
+        gmms = gmms or DiagonalGmms.from_moments(counts, rows, self.floor, 1)
+        front_end = replace(self.model.front_end, projection=projection)
+        self.model = replace(self.model, front_end=front_end, emissions=gmms)
 
     def align(self) -> None:
         self.data.align(self.model, _BEAM)
 
-    def estimate(self, task: str, gaussians: int, schedule: Schedule) -> None:
+    def estimate(
+        self,
+        task: str,
+        gaussians: int,
+        schedule: Schedule,
+        refine: Callable[[Trainer], None] | None = None,
+    ) -> None:
         """Viterbi training, growing geometrically to `gaussians`."""
         first = len(self.gmms.weights)
+        sizes = np.geomspace(first, max(gaussians, first), schedule.growing + 1)[1:]
         for number in self.progress.track(task, range(schedule.passes), schedule.passes):
             if number in schedule.realign:
                 self.align()
                 self._update_transitions()
-            growth = (max(gaussians, first) / first) ** ((number + 1) / schedule.growing)
-            self._em_pass(round(first * growth) if number < schedule.growing else 0)
+            if refine and number in schedule.refine:
+                refine(self)
+            self._em_pass(round(sizes[number]) if number < schedule.growing else 0)
+
+    def improved(self, gmms: DiagonalGmms) -> tuple[DiagonalGmms, GmmStats]:
+        """One pass of EM on the current frames and alignment."""
+        jobs = self.data.jobs
+        stats = self.data.total(lambda shard: gmms.accumulate(shard.frames, shard.posteriors, jobs))
+        updated = gmms.update(stats, self.floor, smoothing=_SMOOTHING)
+        return prune(updated, stats.occupancy, _LEAST_GAUSSIAN), stats
 
     def _em_pass(self, gaussians: int) -> None:
-        old, jobs = self.gmms, self.data.jobs
-        stats: GmmStats = self.data.total(lambda s: old.accumulate(s.frames, s.posteriors, jobs))
-        self._curve.append(Pass(self.model.stage, len(old.weights), stats.per_frame))
-        self._occupancy = old.per_state(stats.occupancy)
-        gmms = old.update(stats, self.floor, smoothing=_SMOOTHING)
-        gmms = prune(gmms, stats.occupancy, _LEAST_GAUSSIAN)
+        gmms, stats = self.improved(self.gmms)
+        self._curve.append(Pass(self.model.stage, len(stats.occupancy), stats.per_frame))
+        self._occupancy = self.gmms.per_state(stats.occupancy)
         if gaussians:
             gmms = split(gmms, apportion(self._occupancy, gaussians), self._random)
         self.model = replace(self.model, emissions=gmms)

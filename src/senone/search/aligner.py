@@ -16,11 +16,15 @@ from senone.model import Model
 from senone.phonology import Lexicon, Token
 from senone.phonology.phones import POSITIONS
 from senone.search.paths import Paths
+from senone.search.speakers import Speaker, choose_method, unadapted
+from senone.search.two_pass import Recording, Voice, listen_to_samples
 from senone.search.viterbi import Steps, viterbi
 
 __all__ = ["Aligner", "Alignment", "Interval"]
 
 BEAM = 16.0
+# Adaptation averages over many frames, so a few wrong ones do no harm.
+_FIRST_BEAM = 8.0
 
 
 @dataclass(frozen=True)
@@ -39,28 +43,47 @@ class Alignment:
 class Aligner:
     """Aligns any number of utterances, from any number of threads."""
 
-    def __init__(self, model: Model, lexicon: Lexicon | None = None, beam: float = BEAM) -> None:
+    def __init__(
+        self,
+        model: Model,
+        lexicon: Lexicon | None = None,
+        beam: float = BEAM,
+        adapt: str | None = None,
+    ) -> None:
+        """`adapt` is "none", "fmllr" or "eigenvoice"; by default, what the model was
+        trained for.
+        """
         require(beam > 0, f"the beam must be positive, not {beam}")
         self.model = model.with_lexicon(lexicon)
+        self.method = choose_method(self.model, adapt)
         self._compiler = self.model.compiler
         self._beam = beam
 
     def align(self, samples: ArrayLike, sample_rate: int, text: str) -> Alignment:
         """Samples are (count) or (count, channels): floats from -1 to 1, int16 or int32."""
-        samples = np.asarray(samples)
         tokens = self.model.words.tokenize(text)
         require(tokens, "the transcript has no words")
-        frames = self.model.front_end(samples, sample_rate)
-        return self.describe(self.search(frames, tokens), tokens, len(samples) / sample_rate)
+        return self.align_recording(*listen_to_samples(self, samples, sample_rate, tokens))
 
-    def steps(self, frames: Frames, tokens: Sequence[Token]) -> Steps:
+    def align_recording(self, recording: Recording, voice: Voice) -> Alignment:
+        path = self.search(voice.frames(recording), recording.tokens, voice.speaker)
+        return self.describe(path, recording.tokens, recording.duration)
+
+    def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
+        return self.search(frames, tokens, unadapted(self.model), min(self._beam, _FIRST_BEAM))
+
+    def steps(
+        self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None
+    ) -> Steps:
         words = Graph.chain(self._compiler.pronunciations.word_numbers(tokens))
         graph = self._compiler.compile(words, label_states=True)
-        return viterbi(graph, self.model.emissions.prepare(frames), self._beam)[0]
+        return viterbi(graph, speaker.prepare(frames), beam or self._beam)[0]
 
-    def search(self, frames: Frames, tokens: Sequence[Token]) -> Paths:
+    def search(
+        self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None
+    ) -> Paths:
         """The states of one utterance's frames (frames, dim)."""
-        steps, lexicon = self.steps(frames, tokens), self._compiler.pronunciations
+        steps, lexicon = self.steps(frames, tokens, speaker, beam), self._compiler.pronunciations
         return Paths.from_steps([steps], np.array([0]), np.array([len(frames)]), lexicon)
 
     def describe(self, path: Paths, tokens: Sequence[Token], duration: float) -> Alignment:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +14,17 @@ from senone.arrays import Floats, Frames, Ints, ranges
 from senone.errors import require
 from senone.formats.arpa import LanguageModel
 from senone.formats.intervals import Interval
+from senone.hmm import Graph
 from senone.model import Model
 from senone.phonology import Lexicon, Token
 from senone.search.aligner import Aligner
 from senone.search.grammar import word_graph
+from senone.search.paths import Paths
+from senone.search.speakers import Speaker, unadapted
+from senone.search.two_pass import Recording, Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
+_FIRST_BEAM_SHARE = 0.7
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
 _RIVAL_BEAM = 6.0
 # Rivals deserve better odds than their costs give them; this calibrates confidences on LibriSpeech.
@@ -32,7 +38,7 @@ class Decoding:
     """
 
     beam: float = 11.0
-    lm_weight: float = 14.0
+    lm_weight: float = 15.0
     word_cost: float = 1.0
     max_active: int = 7000
 
@@ -56,42 +62,52 @@ class Decoder:
     def __init__(
         self,
         model: Model,
-        language_model: LanguageModel,
+        language_model: LanguageModel | Graph,
         lexicon: Lexicon | None = None,
         settings: Decoding | None = None,
+        adapt: str | None = None,
     ) -> None:
-        self.aligner = Aligner(model, lexicon)
-        self.model = self.aligner.model
+        """In place of a language model it takes another decoder's `graph`, for the same model.
+
+        `adapt` is as for `Aligner`.
+        """
+        self.aligner = Aligner(model, lexicon, adapt=adapt)
+        self.model, self.method = self.aligner.model, self.aligner.method
         self.settings = settings or Decoding()
-        words = word_graph(language_model, self.model.words, self.settings.word_cost)
-        self.graph = self.model.compiler.compile(words, label_states=False)
+        if isinstance(language_model, Graph):
+            self.graph = language_model
+        else:
+            words = word_graph(language_model, self.model.words, self.settings.word_cost)
+            self.graph = self.model.compiler.compile(words, label_states=False)
 
     def decode(self, samples: ArrayLike, sample_rate: int) -> list[Interval]:
         """The words, with their times and confidences. Samples are as for `Aligner.align`."""
-        samples = np.asarray(samples)
-        frames = self.model.front_end(samples, sample_rate)
-        return self.decode_frames(frames, len(samples) / sample_rate)
+        return self.decode_recording(*listen_to_samples(self, samples, sample_rate, []))
 
-    def decode_frames(self, frames: Frames, duration: float) -> list[Interval]:
-        hypothesis = self.search(frames)
+    def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
+        """The path of a quick recognition, if it heard any word. `tokens` are not used."""
+        speaker, beam = unadapted(self.model), _FIRST_BEAM_SHARE * self.settings.beam
+        heard = self.search(frames, speaker, beam, rival_beam=0).tokens
+        return self.aligner.first_pass(frames, heard) if heard else None
+
+    def decode_recording(self, recording: Recording, voice: Voice) -> list[Interval]:
+        frames, speaker = voice.frames(recording), voice.speaker
+        hypothesis = self.search(frames, speaker, self.settings.beam)
         if not hypothesis.tokens:
             return []
         # The graph names a word a phone before its end, so exact times come from aligning.
-        path = self.aligner.search(frames, hypothesis.tokens)
-        words = self.aligner.describe(path, hypothesis.tokens, duration).words
+        path = self.aligner.search(frames, hypothesis.tokens, speaker)
+        words = self.aligner.describe(path, hypothesis.tokens, recording.duration).words
         return [
             w._replace(confidence=c) for w, c in zip(words, hypothesis.confidences, strict=True)
         ]
 
-    def search(self, frames: Frames) -> Hypothesis:
-        scorer, settings = self.model.emissions.prepare(frames), self.settings
+    def search(
+        self, frames: Frames, speaker: Speaker, beam: float, rival_beam: float = _RIVAL_BEAM
+    ) -> Hypothesis:
+        scale, most = 1 / self.settings.lm_weight, self.settings.max_active
         complete, _, steps, rivals = beam_search(
-            self.graph,
-            scorer,
-            1 / settings.lm_weight,
-            settings.beam,
-            settings.max_active,
-            _RIVAL_BEAM,
+            self.graph, speaker.prepare(frames), scale, beam, most, rival_beam
         )
         word_of = self.model.compiler.pronunciations.words
         # The last word of a path that was cut off may not have been spoken to its end.

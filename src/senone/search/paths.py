@@ -9,9 +9,10 @@ import numpy as np
 
 from senone.arrays import Ints, int32, offsets_of, owners, ranges
 from senone.emissions import Posteriors
-from senone.hmm import ABSENT, Hmms, TransitionStats, Window
+from senone.hmm import Hmms, TransitionStats, Window
 from senone.hmm.graphs import Pronunciations
 from senone.phonology import PhoneSet
+from senone.phonology.phones import POSITIONS
 from senone.search.viterbi import Steps
 
 
@@ -62,6 +63,11 @@ class Paths:
     def posteriors(self, size: int) -> Posteriors:
         return Posteriors(size, self.states, self.starts, lengths=self.lengths)
 
+    def speech_states(self) -> Ints:
+        """Each frame's state, or -1 in silence and in the filler."""
+        is_speech = (self.units // POSITIONS >= 2)[owners(self.phone_offsets)]
+        return np.where(is_speech, self.states, -1).repeat(self.lengths)
+
     def phone_bounds(self) -> Ints:
         """(phones + 1), for one utterance: the frame at which each phone starts, then the end."""
         return np.append(self.starts[self.phone_offsets[:-1]], self.starts[-1] + self.lengths[-1])
@@ -71,21 +77,18 @@ class Paths:
         described = phones.units()[self.units]
         numbers = described[:, 0]
         utterance = owners(self.word_offsets[self.utterance_offsets])
-        places = np.arange(len(numbers))[:, None] + np.arange(window.width) - window.centre
-        inside = places.clip(0, len(numbers) - 1)
-        around = np.where(
-            (places == inside) & (utterance[inside] == utterance[:, None]), numbers[inside], 0
-        )
-        around[np.flatnonzero(np.isin(numbers, phones.numbers[:2]))[:, None], window.neighbours] = (
-            ABSENT
-        )
+        around = window.around(numbers, utterance, self.units // POSITIONS < 2)
         phone = owners(self.phone_offsets)
         classes = hmms.classes[numbers[phone], self.hmm_states]
         return int32(np.column_stack([around[phone], classes, described[phone, 1:]]))
 
-    def transitions(self, phones: PhoneSet, hmms: Hmms) -> TransitionStats:
-        numbers = phones.numbers.ravel()[self.units][owners(self.phone_offsets)]
+    def successors(self) -> Ints:
+        """The HMM state that each stay is left for, or -1 for the exit."""
         successors = np.roll(self.hmm_states, -1)
         successors[self.phone_offsets[1:] - 1] = -1
+        return successors
+
+    def transitions(self, phones: PhoneSet, hmms: Hmms) -> TransitionStats:
+        numbers = phones.numbers.ravel()[self.units][owners(self.phone_offsets)]
         keys = np.stack([self.states, numbers, self.hmm_states], 1)
-        return hmms.accumulate(keys, self.lengths, successors)
+        return hmms.accumulate(keys, self.lengths, self.successors())

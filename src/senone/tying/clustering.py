@@ -11,15 +11,16 @@ from senone.errors import require
 
 
 def agglomerate(
-    counts: Floats, rows: Floats, criterion: Criterion, max_loss: float = np.inf
+    counts: Floats, rows: Floats, criterion: Criterion, max_loss: float = np.inf, extra: int = 0
 ) -> Floats:
-    """Pool the two clusters that lose least, until one is left or the loss passes `max_loss`.
+    """Pool the two clusters that lose least, until one is left or the loss passes `max_loss`,
+    and then `extra` times more.
 
     Takes counts (n) and rows (n, width). Returns a linkage (merges, 4) in SciPy's form: the two
     clusters, the loss, and the number of rows in cluster n + i, their union.
     """
     require(np.isfinite(rows).all() and (counts >= 0).all(), "a statistic is NaN or out of range")
-    return merge_greedily(counts, rows, criterion, max_loss)
+    return merge_greedily(counts, rows, criterion, max_loss, extra)
 
 
 def flat_clusters(linkage: Floats, size: int) -> Ints:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import methodcaller
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from senone._kernels.criteria import Criterion
 from senone._kernels.groups import with_dense_rows
 from senone._kernels.splitting import QuestionPlan, RootSplitter
-from senone.arrays import Floats, Ints, Mask, int32, offsets_of
+from senone.arrays import Floats, Ints, Mask, int32, offsets_of, owners
 from senone.errors import require
 from senone.hmm import StateMap
 from senone.parallel import each
@@ -41,24 +42,28 @@ def grow_tree(
     max_leaves: int,
     *,
     roots: StateMap | None = None,
+    splittable: Mask | None = None,
     min_gain: float = 0.0,
     min_count: float = 0.0,
     merge: bool | float = True,
+    multiple_of: int = 1,
     jobs: int | None = None,
 ) -> Tree:
     """Always make the split that gains most, up to `max_leaves`.
 
     questions: for each column of the contexts, a mask (questions, values) of who answers yes.
     roots: a map whose states are grown further; by default there is one root.
+    splittable: which of the roots may be split; by default, all.
     min_gain, min_count: a split must gain more than the one, and leave the other on each side.
     merge: pool leaves of one root while that loses no more than this; True is the least gain.
+    multiple_of: then pool the cheapest, if the roots allow it, until the states are such a number.
     """
     roots = roots or StateMap.single()
     require(len(questions) == stats.contexts.shape[1], "give questions for each column")
     require(stats.rows.shape[1] == criterion.width, "the criterion is for rows of another width")
     values = max(int(stats.contexts.max(initial=0)) + 1, *(mask.shape[1] for mask in questions))
     masks = [np.pad(mask, ((0, 0), (0, values - mask.shape[1]))) for mask in questions]
-    splitters = _splitters(stats, masks, criterion, roots, min_count)
+    splitters = _splitters(stats, masks, criterion, roots, splittable, min_count)
     wanted = max(0, max_leaves - roots.states)
     nodes, tops = _explore(splitters, wanted, min_gain, jobs)
     made = _best_first(nodes, tops, wanted, min_gain)
@@ -66,11 +71,10 @@ def grow_tree(
     children = np.stack([nodes["no"][made], nodes["yes"][made]], 1)
     leaves = np.setdiff1d(np.append(tops, children), made)
     states, merge_loss = np.arange(len(leaves)), 0.0
-    if merge is not False and len(made):
-        # The weakest split lies exactly on the default limit, and rounding must not decide its
-        # fate.
-        limit = nodes["gain"][made].min() * (1 - 1e-9) if merge is True else merge
-        states, merge_loss = _merge(splitters, tops, leaves, criterion, limit, jobs)
+    if (merge is not False or multiple_of > 1) and len(made):
+        # The weakest split lies exactly on the default limit; rounding must not decide its fate.
+        limit = nodes["gain"][made].min() * (1 - 1e-9) if merge is True else merge or -np.inf
+        states, merge_loss = _merge(splitters, tops, leaves, criterion, limit, multiple_of, jobs)
 
     places = np.zeros(len(nodes), int)
     places[made], places[leaves] = np.arange(len(made)), ~states
@@ -90,18 +94,32 @@ def grow_tree(
 
 
 def _splitters(
-    stats: ContextStats, masks: list[Mask], criterion: Criterion, roots: StateMap, min_count: float
+    stats: ContextStats,
+    masks: list[Mask],
+    criterion: Criterion,
+    roots: StateMap,
+    splittable: Mask | None,
+    min_count: float,
 ) -> list[RootSplitter]:
     contexts, counts = int32(stats.contexts), np.ascontiguousarray(stats.counts, float)
     root = roots(contexts)
     require((root >= 0).all(), "a context belongs to no root")
     by_root = np.split(
-        np.argsort(root, kind="stable"), np.cumsum(np.bincount(root, None, roots.states))
+        np.argsort(root.astype(np.min_scalar_type(roots.states)), kind="stable"),
+        np.cumsum(np.bincount(root, None, roots.states)),
     )
     plans, rows = [QuestionPlan(mask) for mask in masks], with_dense_rows(stats.rows)
     return [
-        RootSplitter(contexts, counts, rows, index, plans, criterion, min_count)
-        for index in by_root[:-1]
+        RootSplitter(
+            contexts,
+            counts,
+            rows,
+            index,
+            plans,
+            criterion,
+            min_count if splittable is None or splittable[number] else np.inf,
+        )
+        for number, index in enumerate(by_root[:-1])
     ]
 
 
@@ -151,15 +169,28 @@ def _merge(
     leaves: Ints,
     criterion: Criterion,
     limit: float,
+    multiple_of: int,
     jobs: int | None,
 ) -> tuple[Ints, float]:
     """Each leaf's state, and the loss."""
     bounds = np.append(np.searchsorted(leaves, tops), len(leaves))
 
-    def merge_root(root: int) -> tuple[Ints, float]:
+    def merge_root(root: int) -> Floats:
         own = int32(leaves[bounds[root] : bounds[root + 1]] - tops[root])
-        linkage = agglomerate(*splitters[root].pooled(own), criterion, limit)
-        return bounds[root] + flat_clusters(linkage, len(own)), float(linkage[:, 2].sum())
+        return agglomerate(*splitters[root].pooled(own), criterion, limit, multiple_of - 1)
 
-    firsts, losses = zip(*each(merge_root, range(len(tops)), jobs), strict=True)
-    return np.unique(np.concatenate(firsts), return_inverse=True)[1], sum(losses)
+    linkages = each(merge_root, range(len(tops)), jobs)
+    # A merge cannot come before those that it builds on, whatever its own loss.
+    prices = np.concatenate([np.maximum.accumulate(linkage[:, 2]) for linkage in linkages])
+    count = int((prices <= limit).sum())
+    if (rounded := count + (len(leaves) - count) % multiple_of) <= len(prices):
+        count = rounded
+    root = owners(offsets_of([len(linkage) for linkage in linkages]))
+    taken = np.bincount(root[np.argsort(prices, kind="stable")[:count]], minlength=len(tops))
+    kept = [linkage[:number] for linkage, number in zip(linkages, taken, strict=True)]
+    firsts = [
+        a + flat_clusters(linkage, b - a)
+        for linkage, (a, b) in zip(kept, pairwise(bounds), strict=True)
+    ]
+    loss = sum(float(linkage[:, 2].sum()) for linkage in kept)
+    return np.unique(np.concatenate(firsts), return_inverse=True)[1], loss

@@ -1,0 +1,6 @@
+from senone.arrays import Floats, Frames
+
+def weighted_scatter(frames: Frames, weights: Frames) -> Floats: ...
+def optimise_rows(
+    count: float, inverses: Floats, linear: Floats, rows: Floats, sweeps: int
+) -> None: ...

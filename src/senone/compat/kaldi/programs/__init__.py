@@ -1,0 +1,36 @@
+"""Stand-ins for Kaldi's programs.
+
+Each is a function whose first argument is a `Context`, whose other positional arguments are the
+program's, and whose keyword arguments are its options. It returns the exit status.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Program(NamedTuple):
+    """`worth_replacing`: it beats Kaldi's own in a recipe, for all the time Python takes
+    to start.
+    """
+
+    module: str
+    worth_replacing: bool
+
+
+PROGRAMS = {
+    "acc-tree-stats": Program("tree_stats", True),
+    "sum-tree-stats": Program("tree_stats", True),
+    "cluster-phones": Program("trees", False),
+    "compile-questions": Program("trees", False),
+    "build-tree": Program("trees", True),
+    "gmm-init-model": Program("trees", False),
+    "gmm-acc-stats-ali": Program("accumulate", True),
+    "gmm-sum-accs": Program("estimate", False),
+    "gmm-est": Program("estimate", False),
+    "gmm-mixup": Program("estimate", False),
+    "gmm-align-compiled": Program("align", True),
+    "gmm-compute-likes": Program("align", True),
+    "acc-lda": Program("transforms", True),
+    "gmm-acc-mllt": Program("transforms", True),
+}
