@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
-from workspace import CORES, Cost, timed
+from senone.formats.hypotheses import read_hypotheses
+from workspace import CORES, SENONE, Cost, timed
 
 
 class KaldiPeer:
@@ -103,26 +108,72 @@ class KaldiPeer:
             f"mkgraph.sh data/lang_test exp/{model} exp/{model}/graph"
         )
 
-    def align(self, model: str, name: str) -> Cost:
+    def align(self, model: str, name: str, script: str = "align_si.sh") -> Cost:
         return self.run(
-            f"steps/align_si.sh --nj {CORES} data/{name} data/lang exp/{model} exp/ali_{name}"
+            f"steps/{script} --nj {CORES} data/{name} data/lang exp/{model} exp/ali_{name}"
+        )
+
+    @staticmethod
+    def deltas(data: str) -> str:
+        """The specifier of a data folder's features, quoted for the shell."""
+        return (
+            f"'ark,s,cs:apply-cmvn --utt2spk=ark:{data}/utt2spk scp:{data}/cmvn.scp "
+            f"scp:{data}/feats.scp ark:- | add-deltas ark:- ark:- |'"
         )
 
     def decode_faster(
         self, model: str, name: str, beam: float, lm_weight: float
-    ) -> tuple[Cost, float]:
-        """gmm-decode-faster on delta features, one job a core: its cost and its WER in percent."""
-        part = f"data/{name}/split{CORES}/JOB"
-        out = f"exp/{model}/faster_{name}"
+    ) -> tuple[Cost, dict[str, str]]:
+        """gmm-decode-faster on delta features, one job a core: its cost, and what it heard."""
+        features, out = self.deltas(f"data/{name}/split{CORES}/JOB"), f"exp/{model}/faster_{name}"
         cost = self.run(
             f"split_data.sh data/{name} {CORES}; run.pl JOB=1:{CORES} {out}/JOB.log "
             f"gmm-decode-faster --beam={beam} --acoustic-scale={1 / lm_weight} "
-            f"exp/{model}/final.mdl exp/{model}/graph/HCLG.fst "
-            f"'ark,s,cs:apply-cmvn --utt2spk=ark:{part}/utt2spk scp:{part}/cmvn.scp "
-            f"scp:{part}/feats.scp ark:- | add-deltas ark:- ark:- |' ark,t:{out}/JOB.tra"
+            f"exp/{model}/final.mdl exp/{model}/graph/HCLG.fst {features} ark,t:{out}/JOB.tra"
+        )
+        return cost, self._scored(f"cat {out}/*.tra", model, name)[1]
+
+    def best_decode(
+        self, script: str, model: str, name: str, options: str = ""
+    ) -> tuple[Cost, dict[str, str]]:
+        """mkgraph.sh and one of steps/decode*.sh: their cost, and what they heard with the LM
+        weight and word penalty that turn out best.
+        """
+        out = f"exp/{model}/decode_{name}"
+        cost = self.graph(model) + self.run(
+            f"rm -rf {out}; steps/{script} --nj {CORES} --skip-scoring true {options} "
+            f"exp/{model}/graph data/{name} {out}"
         )
         self.run(
-            f"cat {out}/*.tra | int2sym.pl -f 2- exp/{model}/graph/words.txt | "
-            f"compute-wer --text --mode=all ark:data/{name}/text ark:- > {out}/wer"
+            f"gunzip -c {out}/lat.*.gz | lattice-prune --inv-acoustic-scale=14 --beam=6 ark:- "
+            f"ark:{out}/lats"
         )
-        return cost, float((self.folder / out / "wer").read_text().split()[1])
+        paths = (
+            f"lattice-scale --inv-acoustic-scale={weight} ark:{out}/lats ark:- | "
+            f"lattice-add-penalty --word-ins-penalty={penalty} ark:- ark:- | "
+            "lattice-best-path ark:- ark,t:-"
+            for weight, penalty in product(range(8, 21), (0, 0.5, 1))
+        )
+        return cost, min(
+            (self._scored(path, model, name) for path in paths), key=lambda pair: pair[0]
+        )[1]
+
+    def _scored(self, transcripts: str, model: str, name: str) -> tuple[float, dict[str, str]]:
+        self.run(
+            f"{transcripts} | int2sym.pl -f 2- exp/{model}/graph/words.txt | tee heard | "
+            f"compute-wer --text --mode=all ark:data/{name}/text ark:- > wer"
+        )
+        return float((self.folder / "wer").read_text().split()[1]), read_hypotheses(
+            self.folder / "heard"
+        )
+
+    @contextmanager
+    def launchers(self) -> Iterator[None]:
+        """Within this, the recipes run senone's programs."""
+        command = [SENONE, "kaldi", "--install", self.folder / "senone-bin"]
+        line = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        (self.folder / "path.sh").write_text(self.path_script + line)
+        try:
+            yield
+        finally:
+            (self.folder / "path.sh").write_text(self.path_script)

@@ -98,7 +98,8 @@ void add_scatter(const float* frames, ptrdiff_t count, int dim, const float* wei
   for (ptrdiff_t first = 0; first < count; first += 2 * kTile) {
     const int held = smaller<ptrdiff_t>(count - first, 2 * kTile);
     for (int t = 0; t < held; ++t)
-      outer_product(frames + (first + t) * dim, dim, partial + columns * width, scratch + t * width);
+      outer_product(frames + (first + t) * dim, dim, partial + columns * width,
+                    scratch + t * width);
     multiply(weights + first * weights_row, weights_column, weights_row, scratch, partial, columns,
              held, width);
     for (ptrdiff_t i = 0; i < columns * width; ++i) out[i] += partial[i];

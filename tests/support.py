@@ -14,6 +14,7 @@ import senone
 from senone.arrays import offsets_of
 from senone.emissions import DiagonalGmms
 from senone.formats.kaldi.tables import Table
+from senone.search.scoring import WordErrors, word_errors
 
 DEMO = Path(senone.__file__).parent / "demo_data"
 
@@ -86,3 +87,10 @@ def agreement(one, other):
     """The share of the values in two tables of vectors that are equal."""
     assert one.keys() == other.keys()
     return np.concatenate([one[key] == other[key] for key in one]).mean()
+
+
+def error_rate(model, language_model, folder, adapt=None):
+    corpus, decoder = senone.Corpus.load(folder), senone.Decoder(model, language_model, adapt=adapt)
+    heard = dict(senone.decode_corpus(decoder, corpus))
+    each = (word_errors(u.text(), " ".join(word.label for word in heard[u.id])) for u in corpus)
+    return sum(each, WordErrors()).rate

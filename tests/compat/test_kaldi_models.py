@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 import senone
+from senone.adaptation import Fmllr, FmllrStats
 from senone.compat.kaldi.exporting import export
-from senone.formats.kaldi.values import INTEGERS
+from senone.emissions import Posteriors
+from senone.formats.kaldi.values import FRAMES, INTEGERS, MATRICES
 from senone.search.scoring import WordErrors, word_errors
 from support import ALIGNMENTS, DELTAS, DEMO, agreement, read_status, read_table, spoken
 
@@ -66,7 +68,7 @@ def test_a_model_that_kaldi_trained_aligns(kaldi, recipe, lexicon, model, tmp_pa
     (tmp_path / "conf").mkdir()
     (tmp_path / "conf/mfcc.conf").write_text("--num-ceps=12 # a comment\n")
     (folder := tmp_path / "exp/mono").mkdir(parents=True)
-    features = "'ark:apply-cmvn --utt2spk=ark:exp/data/utt2spk ark:e.cmvn ark:e.ark ark:- | add-deltas ark:- ark:- |'"
+    features = DELTAS.replace("cmvn.ark scp:feats.scp", "e.cmvn ark:e.ark")
     kaldi(
         f"""
         compute-mfcc-feats --num-ceps=12 scp:exp/data/wav.scp ark:e.ark
@@ -137,3 +139,27 @@ def test_a_kept_graph_is_used_again_only_while_it_is_right(cli, model_file, tmp_
         "compiled again"
         in cli(*command, tmp_path / "third", "--lm", DEMO / "lm.arpa", "--word-cost", "3")[2]
     )
+
+
+def test_fmllr_equals_kaldis(kaldi, recipe, model):
+    kaldi(
+        f"ali-to-post {ALIGNMENTS} ark:- | gmm-est-fmllr --spk2utt=ark:exp/data/spk2utt "
+        f"exp/final.mdl {DELTAS} ark:- ark:trans; copy-feats {DELTAS} ark:deltas; "
+        f"ali-to-pdf exp/final.mdl {ALIGNMENTS} ark:pdfs",
+        recipe,
+    )
+    frames, states = (
+        np.concatenate(
+            [value for key, value in read_table(recipe / name, kind).items() if key[:2] == "s0"]
+        )
+        for name, kind in (("deltas", FRAMES), ("pdfs", INTEGERS))
+    )
+    stats = FmllrStats.accumulate(
+        model.emissions, frames, Posteriors(model.emissions.states, states)
+    )
+    ours, theirs = (
+        Fmllr(prior_count=0).estimate(stats),
+        read_table(recipe / "trans", MATRICES)["s0/"],
+    )
+    assert stats.objective(ours) == pytest.approx(stats.objective(theirs), abs=1e-3)
+    np.testing.assert_allclose(ours, theirs, atol=0.03)

@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pytest
 
+from senone.adaptation import LdaStats, MlltStats, lda, mllt
+from senone.arrays import unpack_triangles
 from senone.compat.kaldi.acoustic import GmmModel
 from senone.compat.kaldi.programs import PROGRAMS
 from senone.compat.kaldi.programs.features import Features
@@ -15,6 +17,7 @@ from senone.formats.kaldi.gmms import read_accumulators
 from senone.formats.kaldi.streams import read_object
 from senone.formats.kaldi.tree_stats import read_tree_stats
 from senone.formats.kaldi.values import FRAMES, INTEGERS, MATRICES, REALS
+from senone.search.speakers import speech_posteriors
 from support import ALIGNMENTS, CMVN, DELTAS, agreement, read_table
 
 OURS = f"{sys.executable} -m senone kaldi"
@@ -260,6 +263,18 @@ def test_acc_lda(both, kaldi, recipe):
     theirs, ours = (read_object(f"{path}.mat", MATRICES.read) for path in paths)
     np.testing.assert_allclose(abs(ours), abs(theirs), atol=2e-4)
 
+    kaldi(
+        f"copy-feats {spliced} ark:spliced; ali-to-pdf exp/final.mdl {ALIGNMENTS} ark:pdfs", recipe
+    )
+    frames, states = (
+        np.concatenate(list(read_table(recipe / name, kind).values()))
+        for name, kind in (("spliced", FRAMES), ("pdfs", INTEGERS))
+    )
+    speech = speech_posteriors(np.where(states < 6, -1, states), states.max() + 1)
+    np.testing.assert_allclose(
+        abs(lda(LdaStats.accumulate(frames, speech), 10)), abs(theirs), atol=2e-4
+    )
+
 
 def test_gmm_acc_mllt(both, kaldi, recipe):
     for path in (
@@ -270,6 +285,18 @@ def test_gmm_acc_mllt(both, kaldi, recipe):
         kaldi(f"est-mllt {path}.mat {path}", recipe)
     theirs, ours = (read_object(f"{path}.mat", MATRICES.read) for path in paths)
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
+
+    def read_stats(reader):
+        reader.expect("<MlltAccs>")
+        count, dim = reader.real(), reader.integer()
+        reader.expect("<G>")
+        return MlltStats(
+            count, unpack_triangles(np.array([reader.triangle() for _ in range(dim)])), 0
+        )
+
+    np.testing.assert_allclose(
+        mllt(read_object(paths[0], read_stats), sweeps=200), theirs, atol=2e-3
+    )
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,11 @@ def with_words(model, *entries):
 def test_pocketsphinx_recognises_about_as_well(until, model, lexicon, language_model, tmp_path):
     model = model if until == "tri" else trained(lexicon, until)
     export(model, tmp_path)
-    ours, theirs = senone.Decoder(model, language_model), load(tmp_path)
+    # A model of one voice is sharp, so PocketSphinx needs beams as wide as ours.
+    beams = dict.fromkeys(["beam", "pbeam"], 1e-80) | dict.fromkeys(
+        ["wbeam", "lpbeam", "lponlybeam"], 1e-60
+    )
+    ours, theirs = senone.Decoder(model, language_model), load(tmp_path, **beams)
     here = there = WordErrors()
     for samples, rate, text in utterances(model, 12):
         here += word_errors(text, " ".join(word.label for word in ours.decode(samples, rate)))
@@ -142,8 +146,8 @@ def test_what_sphinx_cannot_express_is_refused(model, tmp_path):
     uneven = Hmms.of([None, Topology.left_to_right(5), *[Topology.left_to_right()] * (count - 1)])
     for problem, refused in {
         "--front-end sphinx": replace(model, front_end=FrontEnd()),
-        "subspace.*--emissions gmm": replace(model, emissions=other),
-        "adapt.*--until tri": replace(model, stage="sat"),
+        "subspace.*--until tri": replace(model, emissions=other),
+        "adapt.*--until tri": replace(model, first_pass=model.emissions),
         "5 wide.*--context-width 3": replace(model, window=Window(5, 2)),
         "one length": replace(model, hmms=uneven),
         "no lexicon": replace(model, lexicon=None),

@@ -55,16 +55,20 @@ def test_mfcc_matches_kaldis_library(snip_edges, count):
     np.testing.assert_allclose(ours, expected, atol=0.01)
 
 
-def test_whole_front_end_matches_kaldis_programs(kaldi, tmp_path):
+@pytest.mark.parametrize(("energy", "warp"), [(False, 1), (True, 0.9), (False, 1.1)])
+def test_whole_front_end_matches_kaldis_programs(kaldi, tmp_path, energy, warp):
     soundfile.write(tmp_path / "a.wav", spoken()[0][4000:40000], 16000)
     text = kaldi(
-        "echo a a.wav | compute-mfcc-feats --dither=0 --use-energy=false --snip-edges=false "
+        f"echo a a.wav | compute-mfcc-feats --use-energy={energy} --vtln-warp={warp} "
+        "--dither=0 --snip-edges=false "
         "scp:- ark:a.ark; compute-cmvn-stats ark:a.ark ark:- | apply-cmvn ark:- ark:a.ark ark:- "
         "| add-deltas ark:- ark,t:-",
         tmp_path,
     ).stdout
     expected = np.array(text.split()[2:-1], float).reshape(-1, 39)
-    ours = FrontEnd(Mfcc(dither=0))(*soundfile.read(tmp_path / "a.wav"))
+    ours = FrontEnd(Mfcc(dither=0, use_energy=energy, warp=warp))(
+        *soundfile.read(tmp_path / "a.wav")
+    )
     np.testing.assert_allclose(ours, expected, atol=0.01)
 
 

@@ -20,7 +20,9 @@ HMM = (
     HmmState(-1, -1, ()),
 )
 QUARTERS = np.arange(1, 13).reshape(3, 4) / 4
-TREE = b"ContextDependency 3 1 ToPdf TE 1 3 ( NULL CE 0 SE -1 [ 0 2 ] { CE 1 CE 2 } ) EndContextDependency"
+TREE = b"""ContextDependency 3 1 ToPdf
+TE 1 3 ( NULL CE 0 SE -1 [ 0 2 ] { CE 1 CE 2 } )
+EndContextDependency"""
 
 # Each kind with a value, and the program that copies a table of it.
 TABLES = {

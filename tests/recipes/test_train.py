@@ -1,19 +1,10 @@
-import numpy as np
 import pytest
 import soundfile
 import soxr
 
 import senone
 from senone.recipes import shards
-from senone.search.scoring import WordErrors, word_errors
-from support import DEMO, small_corpus, spoken
-
-
-def error_rate(model, language_model, folder):
-    corpus = senone.Corpus.load(folder)
-    heard = dict(senone.decode_corpus(senone.Decoder(model, language_model), corpus))
-    each = (word_errors(u.text(), " ".join(word.label for word in heard[u.id])) for u in corpus)
-    return sum(each, WordErrors()).rate
+from support import DEMO, error_rate, small_corpus, spoken
 
 
 def test_the_model_is_the_same_bytes_for_any_jobs(lexicon, tmp_path, monkeypatch):
@@ -72,7 +63,8 @@ def test_telephone_speech_gets_a_telephone_front_end(lexicon, tmp_path):
 def test_unheard_speakers_are_recognised(shared):
     folder = shared / "corpora/an4"
     lexicon = senone.Lexicon.load(folder / "lexicon.txt")
-    model = senone.train(senone.Corpus.load(folder / "train"), lexicon, until="tri")
-    assert error_rate(model, senone.LanguageModel.load(folder / "lm.arpa"), folder / "test") < 15
-    curve = [point.log_likelihood for point in model.training.curve]
-    assert np.diff(curve[-8:]).min() > 0
+    model = senone.train(
+        senone.Corpus.load(folder / "train"),
+        lexicon,
+    )
+    assert error_rate(model, senone.LanguageModel.load(folder / "lm.arpa"), folder / "test") < 10

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -10,95 +9,136 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone.adaptation.means import bisect
-from senone.arrays import Floats, Frames, Ints, float32, owners, sum_by
+from senone.arrays import Floats, Frames, Ints, owners, sum_by
 from senone.emissions import DiagonalGmms, GmmStats, Posteriors
 from senone.errors import require
-from senone.parallel import each
-
-
-def T(name, default):
-    return type(default)(eval(os.environ[name])) if name in os.environ else default
-
+from senone.parallel import stream
 
 # Neighbouring frames are far from independent, so each counts as this much against the prior.
-_FRAME_WEIGHT = T("FW", 0.2)
-# In frames: how firmly a Gaussian's directions are held to its state's, a state's to its class's,
-# and a class's to those of all the Gaussians together.
-_PRIOR_COUNTS = T("PC", (200.0, 200.0, 200.0))
-_STATES_IN_A_CLASS = T("SC", 16)
+_FRAME_WEIGHT = 0.5
+# In frames: how firmly a state's directions are held to its class's, and a class's to the trend,
+# and the trend to nothing.
+_STATE_PRIOR, _CLASS_PRIOR, _TREND_PRIOR = 3000.0, 3000.0, 1000.0
+_STATES_IN_A_CLASS = 16
+
+Speech = tuple[Frames, Posteriors]
 
 
 @dataclass(frozen=True, eq=False)
 class Eigenvoices:
     """A speaker at `position` has the means of `gmms` plus position @ directions.
 
-    directions (voices, gaussians, dim). Positions have a standard normal prior.
+    directions (voices, states, dim): a state's Gaussians move together, since each alone is heard
+    from too few speakers to have directions of its own. Positions have a standard normal prior.
     """
 
     gmms: DiagonalGmms
-    directions: Frames
+    directions: Floats
 
     def __post_init__(self) -> None:
         require(
-            self.directions.shape[1:] == self.gmms.means.shape and len(self.directions),
+            self.directions.shape[1:] == (self.gmms.states, self.gmms.dim) and len(self.directions),
             "the eigenvoices do not fit their mixtures",
         )
 
     def at(self, position: Floats) -> DiagonalGmms:
-        moves = float32(position) @ self.directions.reshape(len(position), -1)
-        return replace(self.gmms, means=self.gmms.means + moves.reshape(self.gmms.means.shape))
-
-    def posterior(self, stats: GmmStats) -> tuple[Floats, Floats]:
-        """The mean and covariance of a speaker's position. Only the Gaussians it visited count."""
-        seen = np.flatnonzero(stats.occupancy > 0.01)
-        occupancy = stats.occupancy[seen, None]
-        scales = np.sqrt(_FRAME_WEIGHT * occupancy / self.gmms.variances[seen])
-        errors = (stats.sums[seen] / occupancy - self.gmms.means[seen]) * scales
-        design = (self.directions[:, seen] * float32(scales)).reshape(len(self.directions), -1)
-        covariance = np.linalg.inv(np.eye(len(design)) + design @ design.T)
-        return covariance @ (design @ float32(errors).ravel()), covariance
+        moves = np.tensordot(position, self.directions, 1)
+        return replace(
+            self.gmms, means=self.gmms.means + moves.repeat(np.diff(self.gmms.offsets), 0)
+        )
 
     def locate(self, frames: Frames, posteriors: Posteriors) -> Floats:
-        """A speaker's position."""
-        return self.posterior(self.gmms.accumulate(frames, posteriors, 1))[0]
+        """A speaker's likeliest position."""
+        stats = self.gmms.accumulate(frames, posteriors, 1)
+        return self._posterior(*_pulls(self.gmms, stats))[0]
+
+    def _posterior(self, precisions: Floats, pulls: Floats) -> tuple[Floats, Floats]:
+        """The mean and covariance of a speaker's position. Only the states it visited count."""
+        seen = precisions[:, 0] > 0
+        design = self.directions[:, seen].reshape(len(self.directions), -1)
+        information = _FRAME_WEIGHT * (design * precisions[seen].ravel()) @ design.T
+        covariance = np.asarray(np.linalg.inv(np.eye(len(design)) + information), float)
+        return _FRAME_WEIGHT * covariance @ (design @ pulls[seen].ravel()), covariance
 
     @staticmethod
     def train(
         gmms: DiagonalGmms,
-        speakers: Sequence[tuple[Frames, Posteriors]],
+        speakers: Sequence[Speech],
         voices: int,
         variance_floor: ArrayLike = 1e-3,
-        passes: int = T("EP", 4),
+        passes: int = 10,
         jobs: int | None = None,
     ) -> Eigenvoices:
-        """Principal components of the speakers' means, refined by EM. There are fewer voices than
-        speakers, however many are asked for.
+        """Principal components of the speakers' means, refined by EM along with the mixtures.
+
+        There are fewer voices than speakers, however many are asked for.
         """
         require(len(speakers) > 1 and voices > 0, "eigenvoices need at least two speakers")
-        classes = _state_classes(gmms)
-        stats = _SpeakerStats([gmms] * len(speakers), speakers, jobs)
-        positions = stats.principal_positions(gmms, min(voices, len(speakers) - 1))
-        model = stats.regress(
-            gmms, positions, np.eye(positions.shape[1]) * 0, classes, variance_floor
-        )
-        for _ in range(passes):
-            stats = _SpeakerStats([model.at(position) for position in positions], speakers, jobs)
-            means, covariances = zip(*each(model.posterior, stats.each(), jobs), strict=True)
-            positions, spread = np.array(means), np.mean(covariances, 0)
-            # Keep the prior true of the training speakers.
-            positions -= positions.mean(0)
-            whitening = np.linalg.inv(
-                np.linalg.cholesky(positions.T @ positions / len(positions) + spread)
-            )
-            positions, spread = positions @ whitening.T, whitening @ spread @ whitening.T
-            model = stats.regress(model.gmms, positions, spread, classes, variance_floor)
+        voices, classes = min(voices, len(speakers) - 1), _state_classes(gmms)
+        model = Eigenvoices(gmms, np.zeros((voices, gmms.states, gmms.dim)))
+        positions = np.zeros((len(speakers), voices))
+        for number in range(passes + 1):
+            total, counts, precisions, pulls = model._gather(speakers, positions, jobs)
+            shifts = pulls / np.maximum(precisions, 1e-20)
+            if number:
+                positions = _whitened(
+                    np.array(
+                        [model._posterior(*pair)[0] for pair in zip(precisions, pulls, strict=True)]
+                    )
+                )
+                gmms = gmms.update(total, variance_floor, 3, smoothing=100)
+            else:
+                positions = _principal_positions(counts, shifts, gmms, voices)
+            model = Eigenvoices(gmms, _regress(gmms, classes, positions, counts, shifts))
         return model
+
+    def _gather(
+        self, speakers: Sequence[Speech], positions: Floats, jobs: int | None
+    ) -> tuple[GmmStats, Floats, Floats, Floats]:
+        """The statistics of all the speakers with their moves taken out; and for each speaker and
+        state, the count and the `_pulls`.
+        """
+
+        def gather(number: int) -> tuple[GmmStats, Floats, Floats, Floats]:
+            own = self.at(positions[number])
+            stats, moves = own.accumulate(*speakers[number], 1), own.means - self.gmms.means
+            sums = stats.sums - stats.occupancy[:, None] * moves
+            centred = replace(stats, sums=sums, squares=stats.squares - moves * (stats.sums + sums))
+            return centred, own.per_state(stats.occupancy), *_pulls(self.gmms, stats)
+
+        total, rows = self.gmms.no_stats(), []
+        for centred, *row in stream(gather, range(len(speakers)), jobs):
+            total += centred
+            rows.append(row)
+        counts, precisions, pulls = (np.array(column) for column in zip(*rows, strict=True))
+        return total, counts, precisions, pulls
+
+
+def _pulls(gmms: DiagonalGmms, stats: GmmStats) -> tuple[Floats, Floats]:
+    """(states, dim): the curvature and the slope of the log-likelihood as a state's means move."""
+    seen = np.flatnonzero(stats.occupancy > 0)
+    state, occupancy = owners(gmms.offsets)[seen], stats.occupancy[seen, None]
+    errors = stats.sums[seen] - occupancy * gmms.means[seen]
+    return (
+        sum_by(state, occupancy / gmms.variances[seen], gmms.states),
+        sum_by(state, errors / gmms.variances[seen], gmms.states),
+    )
+
+
+def _state_means(gmms: DiagonalGmms) -> Floats:
+    """(states, dim), in standard deviations."""
+    return np.asarray(
+        gmms.per_state(gmms.weights[:, None] * gmms.means) / np.sqrt(gmms.variances.mean(0))
+    )
 
 
 def _state_classes(gmms: DiagonalGmms) -> Ints:
     """Groups of states that sound alike, and so should move alike."""
-    points = gmms.per_state(gmms.weights[:, None] * gmms.means) / np.sqrt(gmms.variances.mean(0))
-    classes, waiting = np.zeros(gmms.states, int), [np.arange(gmms.states)]
+    points, classes, waiting = (
+        _state_means(gmms),
+        np.zeros(gmms.states, int),
+        [np.arange(gmms.states)],
+    )
     while waiting:
         members = waiting.pop()
         classes[members] = members[0]
@@ -107,61 +147,43 @@ def _state_classes(gmms: DiagonalGmms) -> Ints:
     return np.unique(classes, return_inverse=True)[1]
 
 
-class _SpeakerStats:
-    """occupancy (speakers, gaussians), sums (speakers, gaussians, dim), and the squares of all."""
+def _whitened(positions: Floats) -> Floats:
+    """Keeps the prior true of the training speakers."""
+    left, _, right = np.linalg.svd(positions - positions.mean(0), full_matrices=False)
+    return np.asarray(left @ right * np.sqrt(len(positions)))
 
-    def __init__(
-        self, models, speakers: Sequence[tuple[Frames, Posteriors]], jobs: int | None
-    ) -> None:
-        stats = each(lambda i: models[i].accumulate(*speakers[i], 1), range(len(speakers)), jobs)
-        self.occupancy = np.array([s.occupancy for s in stats])
-        self.sums = float32([s.sums for s in stats])
-        self.squares = sum(s.squares for s in stats)
 
-    def each(self):
-        return [GmmStats(n, f, f) for n, f in zip(self.occupancy, self.sums, strict=True)]
+def _principal_positions(counts: Floats, shifts: Floats, gmms: DiagonalGmms, voices: int) -> Floats:
+    """(speakers, voices). The speakers' Gram matrix stands in for the supervectors' covariance,
+    and a state that a speaker hardly visits adds little to it.
+    """
+    trusted = shifts * (counts / (counts + 10))[..., None] / np.sqrt(gmms.variances.mean(0))
+    supervectors = (trusted - trusted.mean(0)).reshape(len(shifts), -1)
+    return _whitened(
+        np.asarray(np.linalg.eigh(supervectors @ supervectors.T)[1][:, -voices:], float)
+    )
 
-    def principal_positions(self, gmms: DiagonalGmms, voices: int) -> Floats:
-        """(speakers, voices), white. The Gram matrix of the speakers stands in for the covariance
-        of the supervectors, and a state that a speaker never visits adds nothing to it.
-        """
-        errors = (self.sums - self.occupancy[..., None] * gmms.means) / np.sqrt(gmms.variances)
-        counts = np.add.reduceat(self.occupancy, gmms.offsets[:-1], 1)
-        shifts = np.add.reduceat(errors, gmms.offsets[:-1], 1) / (counts[..., None] + 10)
-        supervectors = (shifts - shifts.mean(0)).reshape(len(shifts), -1)
-        axes = np.linalg.eigh(supervectors @ supervectors.T)[1]
-        return np.asarray(axes[:, ::-1][:, :voices] * np.sqrt(len(axes)))
 
-    def regress(self, gmms, positions, spread, classes, variance_floor) -> Eigenvoices:
-        speakers, voices = positions.shape
-        total = GmmStats(self.occupancy.sum(0), self.sums.sum(0, dtype=float), self.squares)
-        seconds = (positions[:, :, None] * positions[:, None] + spread).reshape(speakers, -1)
-        gram = (self.occupancy.T @ seconds).reshape(-1, voices, voices)
-        first = self.occupancy.T @ positions
-        raw = (
-            (float32(positions.T) @ self.sums.reshape(speakers, -1))
-            .reshape(voices, -1, gmms.dim)
-            .swapaxes(0, 1)
-        )
-        cross = raw - first[..., None] * gmms.means[:, None]
-        state = owners(gmms.offsets)
-        levels = [
-            (np.arange(len(state)), gram, cross),
-            (state, gmms.per_state(gram), gmms.per_state(cross)),
+def _regress(
+    gmms: DiagonalGmms, classes: Ints, positions: Floats, counts: Floats, shifts: Floats
+) -> Floats:
+    """The directions that best predict the speakers' shifts (speakers, states, dim).
+
+    First comes a trend that is linear in the state's mean, as a longer vocal tract's would be;
+    each class departs from that, and each state from its class, as far as its frames justify.
+    """
+    voices = positions.shape[1]
+    weighted = counts.T[:, None] * positions.T
+    gram, cross = weighted @ positions, weighted @ shifts.swapaxes(0, 1)
+    basis = np.column_stack([_state_means(gmms), np.ones(gmms.states)])
+    normal = (basis.T * counts.sum(0)) @ basis + _TREND_PRIOR * np.eye(basis.shape[1])
+    directions = (basis @ np.linalg.solve(normal, basis.T @ cross.reshape(len(basis), -1))).reshape(
+        cross.shape
+    )
+    for groups, prior in ((classes, _CLASS_PRIOR), (np.arange(gmms.states), _STATE_PRIOR)):
+        size = int(groups.max()) + 1
+        left = sum_by(groups, cross - gram @ directions, size)
+        directions += np.linalg.solve(sum_by(groups, gram, size) + prior * np.eye(voices), left)[
+            groups
         ]
-        size = classes.max() + 1
-        levels.append(
-            (classes, sum_by(classes, levels[1][1], size), sum_by(classes, levels[1][2], size))
-        )
-        levels.append((np.zeros(size, int), gram.sum(0)[None], cross.sum(0)[None]))
-        prior = np.zeros((1, voices, gmms.dim))
-        for (parents, a, c), count in zip(levels[::-1], (1.0, *_PRIOR_COUNTS[::-1]), strict=True):
-            prior = np.linalg.solve(a + count * np.eye(voices), c + count * prior)[parents]
-        directions = prior
-        moved = np.einsum("gk,gkd->gd", first, directions)
-        squares = self.squares - (directions * (2 * raw - gram @ directions)).sum(1)
-        if T("UPD", 1):
-            gmms = gmms.update(
-                GmmStats(total.occupancy, total.sums - moved, squares), variance_floor, 3, 100
-            )
-        return Eigenvoices(gmms, float32(directions.swapaxes(0, 1)))
+    return np.ascontiguousarray(directions.swapaxes(0, 1))

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from senone._kernels.transforms import optimise_rows
-from senone.adaptation.eigenvoices import T
 from senone.adaptation.scatter import diagonals, scatter, stable_inverses
 from senone.arrays import Floats, Frames
 from senone.emissions import DiagonalGmms, Posteriors
@@ -62,7 +61,7 @@ class Fmllr:
     full_from: float = 300.0
     diagonal_from: float = 100.0
     offset_from: float = 20.0
-    prior_count: float = T("PR", 50.0)
+    prior_count: float = 50.0
 
     def __post_init__(self) -> None:
         require(

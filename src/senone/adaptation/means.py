@@ -39,19 +39,18 @@ def mllr_update(
     Classes are halved while a half has `min_count` frames. Each map is held to its parent's, and
     the first to the identity, by `prior_count` frames' worth of evidence for each element.
     """
-    centre, scale = gmms.means.mean(0), np.sqrt(gmms.variances.mean(0))
-    points = (gmms.means - centre) / scale
-    extended = np.column_stack([points, np.ones(len(points))])
-    means = gmms.means.copy()
+    points, means = gmms.means / np.sqrt(gmms.variances.mean(0)), gmms.means.copy()
     waiting = [np.arange(len(means))] if stats.occupancy.sum() > 0 else []
     while waiting:
         members = waiting.pop()
         occupancy, variances = stats.occupancy[members, None], gmms.variances[members]
-        quadratic = scatter(points[members], occupancy / variances)
+        centred = points[members] - occupancy.T @ points[members] / occupancy.sum()
+        extended = np.column_stack([centred, np.ones(len(members))])
+        quadratic = scatter(centred, occupancy / variances)
         diagonals(quadratic)[:] *= 1 + prior_count / occupancy.sum()
         errors = (stats.sums[members] - occupancy * means[members]) / variances
-        change = np.einsum("ijk,ik->ij", stable_inverses(quadratic), errors.T @ extended[members])
-        means[members] += extended[members] @ change.T
+        change = np.einsum("ijk,ik->ij", stable_inverses(quadratic), errors.T @ extended)
+        means[members] += extended @ change.T
         # Fewer Gaussians than this cannot determine a map.
         if occupancy.sum() >= 2 * min_count and len(members) >= 4 * gmms.dim:
             halves = bisect(points, members)

@@ -10,6 +10,7 @@ from senone._kernels.transforms import optimise_rows
 from senone.adaptation.scatter import scatter, stable_inverses
 from senone.arrays import Floats, Frames
 from senone.emissions import DiagonalGmms, Posteriors
+from senone.errors import require
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ class MlltStats:
 
 def mllt(stats: MlltStats, sweeps: int = 100) -> Floats:
     """(dim, dim), to be applied to the features and the means alike."""
+    spreads = np.linalg.eigvalsh(stats.quadratic)
+    require(
+        (spreads[:, 0] > 1e-7 * abs(spreads[:, -1])).all(),
+        "the frames do not vary in every direction",
+    )
     transform = np.eye(len(stats.quadratic))
     optimise_rows(stats.count, stable_inverses(stats.quadratic), 0 * transform, transform, sweeps)
     return transform

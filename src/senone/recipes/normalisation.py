@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from senone.adaptation import Eigenvoices, Fmllr, LdaStats, MlltStats, hlda, lda, mllt
-from senone.adaptation.eigenvoices import T
 from senone.adaptation.vtln import best_warp, warped
 from senone.arrays import Floats
+from senone.errors import InputError
 from senone.features import Projection, splice
 from senone.parallel import each
 from senone.recipes.corpora import report_back_offs
-from senone.recipes.shards import Heard
+from senone.recipes.shards import Heard, Shard
 from senone.recipes.trainer import Trainer
-from senone.search.speakers import mixtures, unadapted
+from senone.search.speakers import mixtures, speech_posteriors, unadapted
 from senone.search.two_pass import Recording
 
-_SPLICE = T("SPL", 3)
-_DIM = T("DIM", 40)
+_SPLICE = 3
+_DIM = 40
 # Frames of each speaker: for a warp, for a transform, and for a place among the eigenvoices.
-_WARP_FRAMES, _TRANSFORM_FRAMES, _VOICE_FRAMES = 6_000, T("TF", 24_000), 60_000
+_WARP_FRAMES, _TRANSFORM_FRAMES, _VOICE_FRAMES = 6_000, 24_000, 60_000
 _MOST_VOICE_SPEAKERS = 200
 
 
@@ -44,22 +44,37 @@ def warp_speakers(trainer: Trainer) -> None:
     trainer.project()
 
 
-def discriminate(trainer: Trainer, heteroscedastic: bool) -> None:
-    """Replace deltas by the projection of spliced frames that best tells the states apart."""
+def discriminate(trainer: Trainer, heteroscedastic: bool) -> bool:
+    """Replace deltas by the projection of spliced frames that best tells the states apart.
+
+    Returns whether there is one.
+    """
     spliced, data = splice(trainer.model.front_end.mfcc.cepstra, _SPLICE, _SPLICE), trainer.data
     data.project(spliced)
-    stats = data.total(
-        lambda s: LdaStats.accumulate(s.frames, s.posteriors, heteroscedastic, data.jobs)
-    )
-    trainer.set_features(spliced.then((hlda if heteroscedastic else lda)(stats, _DIM)))
+
+    def accumulate(shard: Shard) -> LdaStats:
+        speech = speech_posteriors(shard.paths.speech_states(), trainer.gmms.states)
+        return LdaStats.accumulate(shard.frames, speech, heteroscedastic, data.jobs)
+
+    try:
+        projection = spliced.then((hlda if heteroscedastic else lda)(data.total(accumulate), _DIM))
+    except InputError as error:
+        trainer.progress.note(f"LDA is skipped: {error}")
+        trainer.project()
+        return False
+    trainer.set_features(projection)
+    return True
 
 
 def decorrelate(trainer: Trainer) -> None:
     """One round of MLLT."""
     gmms, jobs = trainer.gmms, trainer.data.jobs
-    matrix = mllt(
-        trainer.data.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, jobs))
-    )
+    stats = trainer.data.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, jobs))
+    try:
+        matrix = mllt(stats)
+    except InputError as error:
+        trainer.progress.note(f"A round of MLLT is skipped: {error}")
+        return
     projection = trainer.model.front_end.projection.then(matrix)
     trainer.set_features(projection, replace(gmms, means=gmms.means @ matrix.T))
 
@@ -69,7 +84,7 @@ def transform_speakers(trainer: Trainer) -> None:
     settings = Fmllr()
 
     def estimate(heard: Heard) -> tuple[Floats | None, str]:
-        change = settings.fit(trainer.gmms, heard.frames, heard.posteriors, T("TI", 1))
+        change = settings.fit(trainer.gmms, heard.frames, heard.posteriors, passes=1)
         return change, "none" if change is None else settings.kind(heard.posteriors.total)
 
     changes = trainer.data.by_speaker(estimate, _TRANSFORM_FRAMES)
@@ -84,9 +99,14 @@ def transform_speakers(trainer: Trainer) -> None:
 
 def add_first_pass(trainer: Trainer) -> None:
     """Refit the mixtures to untransformed features, for speakers who have no transform yet."""
-    trainer.data.project(trainer.model.front_end.projection)
-    gmms = trainer.gmms
-    for _ in range(T("FP", 3)):
+    projection, gmms = trainer.model.front_end.projection, trainer.gmms
+    if trainer.transforms:
+        # What the speakers' transforms share belongs to the front end. A new speaker then starts,
+        # and with little speech stays, where the average training speaker is.
+        projection = projection.then(np.mean(list(trainer.transforms.values()), 0))
+    trainer.transforms = {}
+    trainer.set_features(projection, gmms)
+    for _ in range(4):
         gmms = trainer.improved(gmms)[0]
     trainer.model = replace(trainer.model, first_pass=gmms)
 

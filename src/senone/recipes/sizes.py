@@ -12,5 +12,5 @@ class Size(NamedTuple):
 
 def size_for(frames: int, states: int | None = None, gaussians: int | None = None) -> Size:
     """Both grow more slowly than the speech, so that more speech also means better estimates."""
-    gaussians = gaussians or round(0.39 * frames**0.75)
-    return Size(states or min(round(1.5 * frames**0.5), gaussians), gaussians)
+    gaussians = gaussians or round(0.55 * frames**0.75)
+    return Size(states or min(round(2 * frames**0.5), gaussians), gaussians)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from senone.adaptation import Fmllr
-from senone.adaptation.eigenvoices import T
 from senone.corpus import Corpus
 from senone.corpus.audio import sample_rate
 from senone.errors import InputError, require
@@ -39,10 +38,8 @@ _LEAST_FOR_LDA = 6_000
 
 _MONOPHONES = Schedule(passes=14, growing=11, realign=tuple(range(1, 14)))
 _WARPS = Schedule(passes=4, growing=0, realign=(2,), refine=(0, 2))
-_INTERIM = Schedule(passes=8, growing=5, realign=(3, 6), refine=T("IR", (1, 3, 5, 7)))
-_FINAL = Schedule(
-    passes=T("P", 20), growing=T("GR", 12), realign=T("RE", (7, 14)), refine=T("RF", (2, 5, 9, 15))
-)
+_INTERIM = Schedule(passes=8, growing=5, realign=(3, 6), refine=(1, 3, 5, 7))
+_FINAL = Schedule(passes=20, growing=12, realign=(7, 14), refine=(2, 5, 9, 15))
 
 
 def train(
@@ -74,7 +71,7 @@ def train(
     require(all(n is None or n > 0 for n in (states, gaussians)), "sizes must be positive")
     stages = STAGES[: STAGES.index(until) + 1]
     require("lda" in stages or not hlda, f"HLDA is part of the lda stage, which is after {until}")
-    features = _front_end(front_end, _common_rate(corpus))
+    features = _front_end(front_end, _common_rate(corpus), "lda" in stages)
     with one_blas_thread():
         everything = _usable_speech(corpus, features, lexicon, jobs, progress)
         size = size_for(everything.frames, states, gaussians)
@@ -121,23 +118,19 @@ def _interim_stages(
     trainer.estimate("First triphones", gaussians // 2, _INTERIM)
     if "lda" in stages and everything.frames < _LEAST_FOR_LDA:
         trainer.progress.note("There is under a minute of speech, so LDA is skipped")
-    elif "lda" in stages:
-        normalisation.discriminate(trainer, hlda)
+    elif "lda" in stages and normalisation.discriminate(trainer, hlda):
         trainer.tie_states("lda", Window(), states)
         task = "HLDA and MLLT" if hlda else "LDA and MLLT"
         trainer.estimate(task, gaussians // 2, _INTERIM, normalisation.decorrelate)
 
 
-def _front_end(name: str, rate: int) -> FrontEnd:
+def _front_end(name: str, rate: int, has_lda: bool) -> FrontEnd:
     require(name in ("kaldi", "sphinx"), f"the front ends are kaldi and sphinx, not {name!r}")
-    return (
-        sphinx_front_end(rate)
-        if name == "sphinx"
-        else FrontEnd(
-            Mfcc(rate, bands=T("NB", 23), cepstra=T("NC", 13), high=T("HI", 0.0)),
-            deltas(T("NC", 13)),
-        )
-    )
+    if name == "sphinx":
+        return sphinx_front_end(rate)
+    # LDA can use finer spectra than deltas can, since it keeps only what tells states apart.
+    mfcc = Mfcc(rate, bands=30, cepstra=16) if has_lda and rate > 8000 else Mfcc(rate)
+    return FrontEnd(mfcc, deltas(mfcc.cepstra))
 
 
 def _common_rate(corpus: Corpus) -> int:

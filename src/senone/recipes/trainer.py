@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from senone.adaptation.eigenvoices import T
 from senone.arrays import Floats, Mask
 from senone.emissions import DiagonalGmms, GmmStats
 from senone.emissions.mixing import apportion, prune, split
@@ -28,7 +27,7 @@ _VARIANCE_FLOOR = 0.01
 _BEAM = 7.0
 # In frames: the weight of a state's average variance in each Gaussian's, the least for a Gaussian
 # to be kept, and the least for a tied state.
-_SMOOTHING = T("SM", 100.0)
+_SMOOTHING = 50.0
 _LEAST_GAUSSIAN = 5.0
 _LEAST_STATE = 50.0
 # In nats a dimension. Smaller gains come from the speakers' quirks more than from the context.

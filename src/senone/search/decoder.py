@@ -24,7 +24,7 @@ from senone.search.speakers import Speaker, unadapted
 from senone.search.two_pass import Recording, Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
-_FIRST_BEAM_SHARE = 0.7
+_FIRST_BEAM_SHARE = 0.65
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
 _RIVAL_BEAM = 6.0
 # Rivals deserve better odds than their costs give them; this calibrates confidences on LibriSpeech.
@@ -37,7 +37,7 @@ class Decoding:
     result. About `max_active` paths at most go on from each frame.
     """
 
-    beam: float = 11.0
+    beam: float = 12.0
     lm_weight: float = 15.0
     word_cost: float = 1.0
     max_active: int = 7000

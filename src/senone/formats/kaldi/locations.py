@@ -9,16 +9,19 @@ import stat
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, TypeVar
+from typing import IO, TypeVar, cast
 
 from senone.errors import InputError, require
 from senone.formats.files import PathLike, replacing
 
 Found = TypeVar("Found")
 
-_CHUNK = 1 << 20
+_CHUNK = 1 << 18
 _WORD = re.compile(rb"\s*(\S+)")
 _OFFSET = re.compile(r"(.+):(\d+)")
+# Kaldi's scripts compress their archives by these commands, which zlib does in half the time.
+_GUNZIP = re.compile(r"\s*gunzip -c ([\w./][\w./+-]*\.gz)\s*\|\s*")
+_GZIP = re.compile(r"\|\s*gzip -c\s*>\s*([\w./][\w./+-]*)\s*")
 _LONGEST_WORD = 1 << 16
 
 
@@ -108,7 +111,8 @@ def open_input(name: PathLike, allow_commands: bool = False) -> Iterator[Source]
         yield Source("standard input", b"", sys.stdin.buffer)
     elif isinstance(name, str) and is_command(name):
         require(allow_commands, f"{name!r} is a command, and runs only with --allow-commands")
-        with _shell(name.rstrip()[:-1], reading=True) as pipe:
+        stock = _GUNZIP.fullmatch(name)
+        with _gunzip(stock[1]) if stock else _shell(name.rstrip()[:-1], reading=True) as pipe:
             yield Source(repr(name), b"", pipe)
     else:
         path, offset = split_offset(name) if isinstance(name, str) else (os.fspath(name), 0)
@@ -126,11 +130,32 @@ def open_output(name: PathLike, allow_commands: bool = False) -> Iterator[IO[byt
         sys.stdout.buffer.flush()
     elif isinstance(name, str) and name.startswith("|"):
         require(allow_commands, f"{name!r} is a command, and runs only with --allow-commands")
-        with _shell(name[1:], reading=False) as pipe:
+        stock = _GZIP.fullmatch(name)
+        with _gzip(stock[1]) if stock else _shell(name[1:], reading=False) as pipe:
             yield pipe
     else:
         with replacing(name) as file:
             yield file
+
+
+@contextmanager
+def _gunzip(path: str) -> Iterator[IO[bytes]]:
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(path) as stream:
+            yield cast(IO[bytes], stream)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+@contextmanager
+def _gzip(path: str) -> Iterator[IO[bytes]]:
+    import gzip
+
+    with replacing(path) as file, gzip.GzipFile("", "wb", 3, file, mtime=0) as stream:
+        yield cast(IO[bytes], stream)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,6 +24,11 @@ _BINARY = b"\0B"
 _SIZED_INT = np.dtype([("size", "i1"), ("value", "<i4")])
 _REALS: dict[bytes, np.dtype[Any]] = {b"F": np.dtype("<f4"), b"D": np.dtype("<f8")}
 _INT, _TWO_INTS = struct.Struct("<bi"), struct.Struct("<bibi")
+
+
+@lru_cache(maxsize=256)
+def _spelt(token: str) -> bytes:
+    return f"{token} ".encode()
 
 
 class Reader(ABC):
@@ -45,7 +51,7 @@ class Reader(ABC):
 
     def expect(self, *tokens: str) -> None:
         for token in tokens:
-            if not self.source.skip(f"{token} ".encode()) and (found := self.token()) != token:
+            if not self.source.skip(_spelt(token)) and (found := self.token()) != token:
                 raise self.error(f"expected {token}, found {found[:30]!r}")
 
     def check(self, condition: object, problem: str) -> None:
@@ -211,7 +217,7 @@ class Writer:
         self.parts: list[bytes] = [_BINARY] if binary and marked else []
 
     def token(self, *tokens: str) -> None:
-        self.parts += [f"{token} ".encode() for token in tokens]
+        self.parts += map(_spelt, tokens)
 
     def newline(self) -> None:
         if not self.binary:

@@ -18,7 +18,7 @@ from senone.formats.kaldi.values import Posterior
 
 Value = TypeVar("Value", bound=Sized)
 
-_BATCH_FRAMES = 1 << 18
+_BATCH_FRAMES = 1 << 17
 
 
 class Batch(NamedTuple, Generic[Value]):
