@@ -9,18 +9,25 @@ import subprocess
 from comparison import Comparison, arguments, show_speed, wer
 from workspace import CORES, SENONE, Cost, timed
 
+TIMED_OUT = 124
+
 
 def mfa(run: Comparison, command: str, *words: object) -> Cost:
     path = f"{run.args.mfa_bin}{os.pathsep}{os.environ['PATH']}"
     env = os.environ | {"PATH": path, "MFA_ROOT_DIR": str(run.folder / "mfa")}
     options = ["--clean", "--overwrite", "-j", CORES]
     return timed(
-        [run.args.mfa_bin / "mfa", command, *options, *words], run.folder / "mfa.log", env=env
+        ["timeout", run.args.give_up, run.args.mfa_bin / "mfa", command, *options, *words],
+        run.folder / "mfa.log",
+        env=env,
+        allowed=(0, TIMED_OUT),
     )
 
 
 if __name__ == "__main__":
-    args = arguments(__doc__, "mfa").parse_args()
+    parser = arguments(__doc__, "mfa")
+    parser.add_argument("--give-up", type=float, default=3600, help="seconds to wait for MFA")
+    args = parser.parse_args()
     run = Comparison(args, "an4")
     model, lexicon = (args.data / "formats/mfa/an4" / name for name in ("model.zip", "lexicon.txt"))
     theirs, ours = run.folder / "mfa-aligned", run.folder / "aligned"
@@ -36,5 +43,7 @@ if __name__ == "__main__":
 
     peer = mfa(run, "train", run.wav("train"), lexicon, run.folder / "mfa.zip")
     cost, trained = run.train("sat")
-    show_speed("Training", peer, cost)
+    show_speed(
+        "Training" + ", which MFA had not finished" * (peer.wall >= args.give_up), peer, cost
+    )
     print(f"  WER {wer(run.decode(trained)[1]):.2f}")

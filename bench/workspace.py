@@ -37,6 +37,7 @@ def timed(
     log: Path,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    allowed: Sequence[int] = (0,),
 ) -> Cost:
     """Run a command to its end, appending its output to `log`."""
     with log.open("a") as sink:
@@ -47,7 +48,7 @@ def timed(
         _, status, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
+    if process.returncode not in allowed:
         raise SystemExit(f"{command} exited with {process.returncode}; see {log}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 

@@ -6,6 +6,7 @@
 #include "matrices.h"
 #include "mfcc.h"
 #include "moments.h"
+#include "subspace.h"
 
 #define SENONE_QUOTE(name) #name
 #define SENONE_NAME(name) SENONE_QUOTE(name)
@@ -17,6 +18,7 @@ const Loops SENONE_ISA = {
     SENONE_NAME(SENONE_ISA),
     transpose, multiply, add_scatter, mfcc,
     score_block, score_all, accumulate, expect,
+    top, project_selected, score_substates, log_sum, substate_posteriors, add_floats, add_scaled,
     add_moments, add, subtract, gaussian_score,
 };
 

@@ -27,6 +27,22 @@ struct Selection {
   ptrdiff_t count;
 };
 
+// One full-covariance Gaussian, for the frames that selected it.
+struct Selected {
+  const float* centre;  // (dim)
+  const float* matrix;  // (dim, dim + size rounded up to kBlock): whitening, then projections
+  float constant;
+  int dim, size, selected;
+};
+
+struct Substates {
+  const float* vectors;      // (substates, size), each ending with 1
+  const float* normalisers;  // (substates, gaussians)
+  const float* biases;       // (substates)
+  int size, gaussians;
+  int selected, lanes;  // Gaussians for each frame, and that rounded up to kBlock
+};
+
 struct MfccPlan {
   int length, shift, fft_size, bands, cepstra;
   int remove_offset;
@@ -75,6 +91,27 @@ struct Loops {
   // of table (gaussians, width). Scratch: (dim + width + Gaussians) * kTile floats.
   void (*expect)(const Mixtures*, int state, const Selection*, const float* table, int width,
                  float* scratch, float* out);
+
+  // out (wanted + 1): the places of the highest scores, best first, then rubbish.
+  // `threshold` carries a guess from call to call. Scratch: 2 * (count + kBlock) floats.
+  void (*top)(const float* scores, int count, int wanted, float* threshold, float* scratch,
+              int32_t* out);
+  // Entry e is of frame e / selected. Row e of out (entries, size + 1) gets the centred frame's
+  // projections, then the constant less half its whitened square.
+  // Scratch: kTile * (dim + the matrix's width) floats.
+  void (*project_selected)(const Selected*, const float* frames, const int32_t* entries, int count,
+                           float* scratch, float* out);
+  // out (count, kBlock): substates' log-likelihoods, from each frame's rows as columns
+  // (kBlock, size, lanes) and selection (kBlock, selected). Scratch: 2 * kBlock * lanes floats.
+  void (*score_substates)(const Substates*, int first, int count, const float* columns,
+                          const int32_t* selection, float* scratch, float* out);
+  // out (kBlock) = log sum_i exp(rows[i] + offsets[i]), for rows (count, kBlock).
+  void (*log_sum)(const float* rows, const float* offsets, int count, float* out);
+  // out (count, lanes): one frame's posteriors. Returns its log-likelihood.
+  float (*substate_posteriors)(const Substates*, int first, int count, const float* log_weights,
+                               const float* columns, const int32_t* selection, float* out);
+  void (*add_floats)(const float* values, double* totals, int count);
+  void (*add_scaled)(const float* values, float scale, float* totals, int count);
 
   // row (2 * dim) += the weighted sums, then sums of squares, of the selected frames.
   void (*add_moments)(const Selection*, int dim, double* row);

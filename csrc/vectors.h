@@ -45,9 +45,12 @@ SENONE_INLINE T smaller(T a, T b) { return a < b ? a : b; }
 SENONE_INLINE int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
 SENONE_INLINE float sum_lanes(Floats value) {
-  float total = 0;
-  for (int lane = 0; lane < kLanes; ++lane) total += value[lane];
-  return total;
+  // By quarters, since a sum in order would wait on each lane in turn.
+  typedef float Four __attribute__((vector_size(16)));
+  Four quarters[kLanes / 4];
+  __builtin_memcpy(quarters, &value, sizeof value);
+  for (int i = 1; i < kLanes / 4; ++i) quarters[0] += quarters[i];
+  return (quarters[0][0] + quarters[0][1]) + (quarters[0][2] + quarters[0][3]);
 }
 
 // 2^x for x <= 0, within 4e-6. It stops at 2^-60, which keeps later products clear of denormals.

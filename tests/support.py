@@ -94,3 +94,47 @@ def error_rate(model, language_model, folder, adapt=None):
     heard = dict(senone.decode_corpus(decoder, corpus))
     each = (word_errors(u.text(), " ".join(word.label for word in heard[u.id])) for u in corpus)
     return sum(each, WordErrors()).rate
+
+
+def auxiliary(model, old, stats):
+    """EM's objective for a subspace model, per frame, from statistics gathered under `old`.
+
+    It is a sum of parts, each with the other parameters held at `old`. The model may be in another
+    basis, which is found from whichever of the vectors and the projections moved less.
+    """
+    pairs = [
+        (model.vectors, old.vectors),
+        (
+            old.projections.reshape(-1, old.vectors.shape[1]),
+            model.projections.reshape(-1, old.vectors.shape[1]),
+        ),
+    ]
+    fits = [np.linalg.lstsq(a, b, rcond=None) for a, b in pairs]
+    errors = [fit[1].sum() / (b**2).sum() for fit, (_, b) in zip(fits, pairs, strict=True)]
+    basis = fits[0][0] if errors[0] < errors[1] else fits[1][0].T
+    vectors, projections = model.vectors @ basis, model.projections @ np.linalg.inv(basis).T
+    occupancy, counts = stats.occupancy, stats.occupancy.sum(0)
+
+    scores = model.vectors @ model.weight_projections.T
+    scores += np.log(np.where(stats.boosts > 0, stats.boosts, 1)) if stats.boosts.size else 0
+    total = (occupancy * (scores - logsumexp(scores, axis=1, keepdims=True))).sum()
+    total += stats.weight_counts @ np.log(model.substate_weights)
+    total += (vectors * stats.pulls).sum() - np.einsum(
+        "mi,ms,ist,mt", occupancy, vectors, old.metrics, vectors, optimize=True
+    ) / 2
+
+    def explained(matrices, cross, squares):
+        return (2 * cross - matrices @ squares) @ matrices.swapaxes(1, 2)
+
+    squares = np.einsum("mi,ms,mt->ist", occupancy, old.vectors, old.vectors, optimize=True)
+    total += (old.precisions * explained(projections, stats.cross, squares)).sum() / 2
+    scatter = stats.scatter - explained(old.projections, stats.cross, squares)
+    total -= (
+        (model.precisions * scatter).sum() + counts @ np.linalg.slogdet(model.covariances)[1]
+    ) / 2
+    if stats.weight_slopes.size:
+        moved = explained(model.speaker_projections, stats.speaker_cross, stats.speaker_scatter)
+        steps = (model.speaker_weights - old.speaker_weights)[:, None]
+        boosted = explained(steps, stats.weight_slopes[:, None], stats.weight_curvatures)
+        total += ((old.precisions * moved).sum() + boosted.sum()) / 2
+    return total / counts.sum()

@@ -14,15 +14,18 @@ if TYPE_CHECKING:
     from senone.phonology import Lexicon
     from senone.recipes.adapt import adapt
     from senone.recipes.corpora import align_corpus, decode_corpus
+    from senone.recipes.sgmm import SubspaceOptions
     from senone.recipes.speech import Failure
     from senone.recipes.train import train
     from senone.search.aligner import Aligner, Alignment, Interval
+    from senone.search.assessment import Assessor
     from senone.search.decoder import Decoder, Decoding
 
 __version__ = "0.1.0"
 __all__ = [
     "Aligner",
     "Alignment",
+    "Assessor",
     "Corpus",
     "Decoder",
     "Decoding",
@@ -32,6 +35,7 @@ __all__ = [
     "LanguageModel",
     "Lexicon",
     "Model",
+    "SubspaceOptions",
     "adapt",
     "align_corpus",
     "decode_corpus",
@@ -43,6 +47,7 @@ __all__ = [
 _HOMES = {
     "Aligner": "search.aligner",
     "Alignment": "search.aligner",
+    "Assessor": "search.assessment",
     "Corpus": "corpus",
     "Decoder": "search.decoder",
     "Decoding": "search.decoder",
@@ -52,6 +57,7 @@ _HOMES = {
     "LanguageModel": "formats.arpa",
     "Lexicon": "phonology",
     "Model": "model",
+    "SubspaceOptions": "recipes.sgmm",
     "adapt": "recipes.adapt",
     "align_corpus": "recipes.corpora",
     "decode_corpus": "recipes.corpora",

@@ -169,8 +169,9 @@ cdef class DiagonalScorer(Scorer):
                 &frames[0, 0], self.frames, model.dim, self.columns.floats, self.stride
             )
 
-    cdef void score(self, int state, int first, float* out) noexcept nogil:
+    cdef int score(self, int state, int first, float* out) noexcept nogil:
         loops().score_block(
             &self.model.mixtures, state, self.columns.floats + first, self.stride,
             self.scratch.floats, out,
         )
+        return first

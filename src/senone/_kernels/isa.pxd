@@ -19,6 +19,18 @@ cdef extern from "loops.h" namespace "senone" nogil:
         const float* weights
         ptrdiff_t count
 
+    cdef struct Selected:
+        const float* centre
+        const float* matrix
+        float constant
+        int dim, size, selected
+
+    cdef struct Substates:
+        const float* vectors
+        const float* normalisers
+        const float* biases
+        int size, gaussians, selected, lanes
+
     cdef struct MfccPlan:
         int length, shift, fft_size, bands, cepstra, remove_offset
         float preemphasis, energy_scale, energy_noise
@@ -48,6 +60,19 @@ cdef extern from "loops.h" namespace "senone" nogil:
             const Mixtures*, int, const Selection*, float*, double*, double*, double*, double*
         ) const
         void expect(const Mixtures*, int, const Selection*, const float*, int, float*, float*) const
+        void top(const float*, int, int, float*, float*, int32_t*) const
+        void project_selected(
+            const Selected*, const float*, const int32_t*, int, float*, float*
+        ) const
+        void score_substates(
+            const Substates*, int, int, const float*, const int32_t*, float*, float*
+        ) const
+        void log_sum(const float*, const float*, int, float*) const
+        float substate_posteriors(
+            const Substates*, int, int, const float*, const float*, const int32_t*, float*
+        ) const
+        void add_floats(const float*, double*, int) const
+        void add_scaled(const float*, float, float*, int) const
         void add_moments(const Selection*, int, double*) const
         void add(const double*, const double*, double*, int) const
         void subtract(const double*, const double*, double*, int) const

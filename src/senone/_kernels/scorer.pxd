@@ -1,3 +1,3 @@
 cdef class Scorer:
     cdef readonly int frames, states
-    cdef void score(self, int state, int first, float* out) noexcept nogil
+    cdef int score(self, int state, int first, float* out) noexcept nogil

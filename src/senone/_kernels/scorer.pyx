@@ -1,26 +1,48 @@
 """What a search asks of any kind of emission model."""
 
+import numpy as np
+
 from senone._kernels.isa cimport BLOCK
 
 
 cdef class Scorer:
     """One utterance's log-likelihoods, worked out on demand. It serves one search at a time."""
 
-    cdef void score(self, int state, int first, float* out) noexcept nogil:
-        """Fill out (BLOCK) for the frames from `first` on; any past the end may get any value."""
+    cdef int score(self, int state, int first, float* out) noexcept nogil:
+        """Fill out (BLOCK) for frames that include `first`, and return where they start.
+
+        Any past the end may get any value.
+        """
+        return first
+
+    def table(self):
+        """(frames, states): every score."""
+        result = np.empty((self.frames, self.states), np.float32)
+        cdef float[:, ::1] out = result
+        cdef float block[BLOCK]
+        cdef int first = 0, state, t
+        with nogil:
+            while first < self.frames:
+                for state in range(self.states):
+                    self.score(state, first, block)
+                    for t in range(min(<int>BLOCK, self.frames - first)):
+                        out[first + t, state] = block[t]
+                first += BLOCK
+        return result
 
 
 cdef class TableScorer(Scorer):
     """Log-likelihoods (frames, states) that were worked out elsewhere."""
 
-    cdef const float[:, :] table
+    cdef const float[:, :] scores
 
     def __cinit__(self, const float[:, :] table not None):
-        self.table = table
+        self.scores = table
         self.frames = table.shape[0]
         self.states = table.shape[1]
 
-    cdef void score(self, int state, int first, float* out) noexcept nogil:
+    cdef int score(self, int state, int first, float* out) noexcept nogil:
         cdef int t
         for t in range(min(<int>BLOCK, self.frames - first)):
-            out[t] = self.table[first + t, state]
+            out[t] = self.scores[first + t, state]
+        return first

@@ -194,8 +194,8 @@ cdef class Search:
                 scores = self.scores.floats + <size_t>state * BLOCK
                 age = frame - scored_from[state]
                 if age >= BLOCK:
-                    self.scorer.score(state, frame, scores)
-                    scored_from[state], age = frame, 0
+                    scored_from[state] = self.scorer.score(state, frame, scores)
+                    age = frame - scored_from[state]
                 cost = paid + arcs[arc].cost - scale * scores[age]
                 moves[count] = Move(arc, token.step, cost)
                 best = cost if cost < best else best

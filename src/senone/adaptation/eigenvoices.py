@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from senone.adaptation.means import bisect
+from senone.adaptation.means import state_classes, state_means
 from senone.arrays import Floats, Frames, Ints, owners, sum_by
 from senone.emissions import DiagonalGmms, GmmStats, Posteriors
 from senone.errors import require
@@ -74,7 +74,7 @@ class Eigenvoices:
         There are fewer voices than speakers, however many are asked for.
         """
         require(len(speakers) > 1 and voices > 0, "eigenvoices need at least two speakers")
-        voices, classes = min(voices, len(speakers) - 1), _state_classes(gmms)
+        voices, classes = min(voices, len(speakers) - 1), state_classes(gmms, _STATES_IN_A_CLASS)
         model = Eigenvoices(gmms, np.zeros((voices, gmms.states, gmms.dim)))
         positions = np.zeros((len(speakers), voices))
         for number in range(passes + 1):
@@ -125,28 +125,6 @@ def _pulls(gmms: DiagonalGmms, stats: GmmStats) -> tuple[Floats, Floats]:
     )
 
 
-def _state_means(gmms: DiagonalGmms) -> Floats:
-    """(states, dim), in standard deviations."""
-    return np.asarray(
-        gmms.per_state(gmms.weights[:, None] * gmms.means) / np.sqrt(gmms.variances.mean(0))
-    )
-
-
-def _state_classes(gmms: DiagonalGmms) -> Ints:
-    """Groups of states that sound alike, and so should move alike."""
-    points, classes, waiting = (
-        _state_means(gmms),
-        np.zeros(gmms.states, int),
-        [np.arange(gmms.states)],
-    )
-    while waiting:
-        members = waiting.pop()
-        classes[members] = members[0]
-        if len(members) > _STATES_IN_A_CLASS and all(map(len, halves := bisect(points, members))):
-            waiting += halves
-    return np.unique(classes, return_inverse=True)[1]
-
-
 def _whitened(positions: Floats) -> Floats:
     """Keeps the prior true of the training speakers."""
     left, _, right = np.linalg.svd(positions - positions.mean(0), full_matrices=False)
@@ -175,7 +153,7 @@ def _regress(
     voices = positions.shape[1]
     weighted = counts.T[:, None] * positions.T
     gram, cross = weighted @ positions, weighted @ shifts.swapaxes(0, 1)
-    basis = np.column_stack([_state_means(gmms), np.ones(gmms.states)])
+    basis = np.column_stack([state_means(gmms), np.ones(gmms.states)])
     normal = (basis.T * counts.sum(0)) @ basis + _TREND_PRIOR * np.eye(basis.shape[1])
     directions = (basis @ np.linalg.solve(normal, basis.T @ cross.reshape(len(basis), -1))).reshape(
         cross.shape

@@ -31,6 +31,28 @@ def bisect(points: Floats, members: Ints) -> tuple[Ints, Ints]:
     return members[side], members[~side]
 
 
+def state_means(gmms: DiagonalGmms) -> Floats:
+    """(states, dim), in standard deviations."""
+    return np.asarray(
+        gmms.per_state(gmms.weights[:, None] * gmms.means) / np.sqrt(gmms.variances.mean(0))
+    )
+
+
+def state_classes(gmms: DiagonalGmms, most: int) -> Ints:
+    """Groups of at most `most` states that sound alike."""
+    points, classes, waiting = (
+        state_means(gmms),
+        np.zeros(gmms.states, int),
+        [np.arange(gmms.states)],
+    )
+    while waiting:
+        members = waiting.pop()
+        classes[members] = members[0]
+        if len(members) > most and all(map(len, halves := bisect(points, members))):
+            waiting += halves
+    return np.unique(classes, return_inverse=True)[1]
+
+
 def mllr_update(
     gmms: DiagonalGmms, stats: GmmStats, min_count: float = 500.0, prior_count: float = 300.0
 ) -> DiagonalGmms:

@@ -10,14 +10,13 @@ from senone.arrays import Ints
 from senone.cli.common import (
     account,
     check_export_folder,
-    check_folder,
+    check_utterance_files,
     given,
     open_corpus,
     open_model,
 )
 from senone.cli.console import Console
 from senone.corpus import Corpus
-from senone.errors import require
 from senone.formats.files import write_text
 from senone.formats.intervals import format_ctm, format_json, format_textgrid
 from senone.recipes.corpora import align_corpus, process
@@ -32,12 +31,8 @@ def run(args: Namespace) -> int:
     aligner, corpus = Aligner(open_model(args), **given(args, "beam", "adapt")), open_corpus(args)
     if args.format == "kaldi":
         return _align_for_kaldi(args, aligner, corpus)
-    check_folder(args.output)
     ids, suffix = [utterance.id for utterance in corpus], _SUFFIXES[args.format]
-    if args.output.is_dir() and args.output.samefile(args.corpus):
-        # Files among the recordings may be a user's own annotation.
-        for path in (args.output / f"{name}{suffix}" for name in ids):
-            require(not path.exists(), f"{path} would be overwritten; choose another folder for -o")
+    check_utterance_files(args, corpus, suffix)
     console = Console()
     for name, alignment in successes(align_corpus(aligner, corpus, args.jobs, console), console):
         _write(args.output, name, suffix, alignment)

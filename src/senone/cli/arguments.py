@@ -75,7 +75,9 @@ def _train(parser: argparse.ArgumentParser) -> None:
     _add_work(parser, "MODEL", "the model file to write")
     parser.add_argument("lexicon", metavar="LEXICON", type=Path, help="words and their phones")
     parser.add_argument(
-        "--until", choices=("mono", "tri", "lda", "sat"), help="the last stage (default: sat)"
+        "--until",
+        choices=("mono", "tri", "lda", "sat", "sgmm"),
+        help="the last stage (default: sat)",
     )
     sized = "at most this many {} (default: from the amount of speech)"
     parser.add_argument("--states", metavar="N", type=_count, help=sized.format("tied states"))
@@ -89,6 +91,21 @@ def _train(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--eigenvoices", metavar="N", type=_count, help="for decode --adapt eigenvoice"
     )
+    parser.add_argument(
+        "--no-speaker-adaptation",
+        dest="speaker_adaptation",
+        action="store_false",
+        help="no fMLLR and no speaker subspace",
+    )
+    subspace = parser.add_argument_group("with --until sgmm")
+    subspace.add_argument(
+        "--background", metavar="N", type=_count, help=sized.format("shared Gaussians")
+    )
+    subspace.add_argument("--substates", metavar="N", type=_count, help=sized.format("substates"))
+    subspace.add_argument(
+        "--speaker-dimensions", metavar="N", type=int, help="default: from the number of speakers"
+    )
+    subspace.add_argument("--start", choices=("product", "flat"), help="default: product")
     parser.add_argument("--seed", metavar="N", type=int, help="default: 0")
 
 
@@ -123,6 +140,12 @@ def _adapt(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--lm", metavar="ARPA", type=Path, help="recognise the speech, and read no transcripts"
     )
+
+
+def _assess(parser: argparse.ArgumentParser) -> None:
+    _add_model(parser)
+    _add_work(parser, "DIR", "the folder for phones.tsv, words.tsv and a TextGrid per utterance")
+    _add_adapt(parser)
 
 
 def _export(parser: argparse.ArgumentParser) -> None:
@@ -175,6 +198,7 @@ _COMMANDS = {
     "align": (_align, "find when each word and phone of the transcripts was spoken"),
     "decode": (_decode, "recognise speech"),
     "adapt": (_adapt, "fit a model to a new speaker, dialect or channel"),
+    "assess": (_assess, "score how well each phone and word of a text was said"),
     "score": (_score, "measure word errors, or boundary errors"),
     "info": (_info, "describe a model"),
     "export": (_export, "write a model for Kaldi, PocketSphinx or HTK"),

@@ -46,6 +46,14 @@ def check_folder(folder: Path) -> None:
     require(os.access(nearest, os.W_OK), f"{nearest}: this folder cannot be written to")
 
 
+def check_utterance_files(args: Namespace, corpus: Corpus, suffix: str) -> None:
+    """Files among the recordings may be a user's own annotation."""
+    check_folder(args.output)
+    if args.output.is_dir() and args.output.samefile(args.corpus):
+        for path in (args.output / f"{utterance.id}{suffix}" for utterance in corpus):
+            require(not path.exists(), f"{path} would be overwritten; choose another folder for -o")
+
+
 def check_export_folder(args: Namespace) -> None:
     """Files left by another model, such as its final.mat, would be read as this one's."""
     check_folder(args.output)

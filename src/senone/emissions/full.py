@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from senone.arrays import Floats, pack_triangles, unpack_triangles
 from senone.errors import InputError, require
@@ -34,6 +35,21 @@ class FullStats:
         average = self.moments / np.maximum(self.occupancy, 1e-20)[:, None, None]
         means = average[:, -1, :-1]
         return means, average[:, :-1, :-1] - means[:, :, None] * means[:, None]
+
+
+def whitenings(covariances: Floats) -> Floats:
+    """The lower-triangular W for which W covariance W' is the identity."""
+    try:
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(covariances)), float)
+    except np.linalg.LinAlgError:
+        raise InputError("a covariance is not positive definite") from None
+
+
+def floored(covariances: Floats, least: ArrayLike, condition: float = np.inf) -> Floats:
+    """With no eigenvalue under `least`, nor under the largest divided by `condition`."""
+    values, axes = np.linalg.eigh(covariances)
+    values = np.maximum(values, np.maximum(least, values[..., -1:] / condition))
+    return np.asarray((axes * values[..., None, :]) @ axes.swapaxes(-1, -2))
 
 
 def products(frames: Floats) -> Floats:
@@ -66,17 +82,17 @@ class FullGmm:
             "the weights, means and covariances do not fit each other",
         )
 
+    @property
+    def variances(self) -> Floats:
+        return np.diagonal(self.covariances, 0, 1, 2)
+
     @cached_property
     def coefficients(self) -> Floats:
         """(gaussians, packed size): log(weight * density) is their product with `products`."""
-        try:
-            roots = np.linalg.cholesky(self.covariances)
-        except np.linalg.LinAlgError:
-            raise InputError("a covariance is not positive definite") from None
-        whitening = np.linalg.inv(roots)
+        whitening = whitenings(self.covariances)
         affine = np.concatenate([whitening, -whitening @ self.means[..., None]], 2)
         form = affine.swapaxes(1, 2) @ affine * (np.eye(affine.shape[2]) / 2 - 1)
-        spread = np.log(np.sqrt(2 * np.pi) * np.diagonal(roots, 0, 1, 2)).sum(1)
+        spread = np.log(np.sqrt(2 * np.pi) / np.diagonal(whitening, 0, 1, 2)).sum(1)
         form[:, -1, -1] += np.log(self.weights + 1e-300) - spread
         return np.ascontiguousarray(pack_triangles(form))
 
@@ -98,3 +114,30 @@ class FullGmm:
             total += (shares * (own / sums)) @ terms.T
             log_likelihood += float(own @ (best + np.log(sums)))
         return FullStats(unpack_triangles(total), log_likelihood)
+
+    def update(
+        self,
+        stats: FullStats,
+        min_occupancy: float = 100.0,
+        variance_floor: float = 1e-3,
+        max_condition: float = 1e4,
+        remove_rare: bool = False,
+    ) -> FullGmm:
+        """A Gaussian with too few frames keeps its mean and covariance, or is removed."""
+        require(
+            stats.moments.shape[:2] == (len(self.means), self.means.shape[1] + 1),
+            "the statistics are of another model",
+        )
+        means, covariances = stats.gaussians()
+        common = stats.occupancy > min_occupancy
+        weights = np.maximum(stats.occupancy / max(stats.occupancy.sum(), 1e-30), 1e-5)
+        kept = common if remove_rare and common.any() else np.ones_like(common)
+        return FullGmm(
+            weights[kept] / weights[kept].sum(),
+            np.where(common[:, None], means, self.means)[kept],
+            np.where(
+                common[:, None, None],
+                floored(covariances, variance_floor, max_condition),
+                self.covariances,
+            )[kept],
+        )

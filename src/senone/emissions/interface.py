@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from senone._kernels.groups import Groups
 from senone._kernels.scorer import Scorer
-from senone.arrays import Floats, Frames, float32, int32, pack_triangles
+from senone.arrays import Floats, Frames, Ints, float32, int32, owners, pack_triangles
 from senone.errors import require
 from senone.parallel import each, over_ranges
 
@@ -60,6 +60,12 @@ class Posteriors:
             shares,
         )
         self.total = float(spans.sum() if shares is None else (spans * shares).sum(dtype=float))
+
+    def states_of(self, frames: int) -> Ints:
+        """Each frame's state, or -1, for posteriors that give no frame more than one."""
+        bounds, states = self.groups.bounds(), np.full(frames, -1)
+        states[self.groups.members(0, bounds[-1])[0]] = owners(bounds)
+        return states
 
     def moments(self, frames: Frames, jobs: int | None = None) -> tuple[Floats, Floats]:
         """Each state's count (size), and its sums then sums of squares (size, 2 * dim)."""

@@ -28,6 +28,15 @@ def apportion(occupancy: Floats, total: int, power: float = 0.25, min_count: flo
     return sizes
 
 
+def heaviest(offsets: Ints, weights: Floats, sizes: Ints) -> Ints:
+    """Which components to halve next, for each mixture to approach its size."""
+    mixture, present = owners(offsets), np.diff(offsets)
+    order = np.lexsort((-weights, mixture))
+    chosen = order[ranges(offsets[:-1], np.clip(sizes - present, 0, present))]
+    # A component waits if the halves of its mixture's heaviest would still outweigh it.
+    return chosen[2 * weights[chosen] >= weights[order[offsets[:-1]]][mixture[chosen]]]
+
+
 def split(
     gmms: DiagonalGmms, sizes: Ints, random: np.random.Generator, distance: float = 0.2
 ) -> DiagonalGmms:
@@ -35,14 +44,11 @@ def split(
 
     The halves' means move `distance` deviations apart from the middle, in each dimension.
     """
-    while (wanted := np.maximum(sizes - np.diff(gmms.offsets), 0)).any():
-        state = owners(gmms.offsets)
-        heaviest = np.lexsort((-gmms.weights, state))
-        chosen = heaviest[ranges(gmms.offsets[:-1], np.minimum(wanted, np.diff(gmms.offsets)))]
-        # A Gaussian waits if the halves of its state's heaviest would still outweigh it.
-        top = gmms.weights[heaviest[gmms.offsets[:-1]]]
-        chosen = chosen[2 * gmms.weights[chosen] >= top[state[chosen]]]
-        copies = np.ones(len(state), int)
+    while (sizes > np.diff(gmms.offsets)).any():
+        chosen, copies = (
+            heaviest(gmms.offsets, gmms.weights, sizes),
+            np.ones(len(gmms.weights), int),
+        )
         copies[chosen] = 2
         places = offsets_of(copies)
         means = gmms.means.repeat(copies, 0)

@@ -12,7 +12,9 @@ import numpy as np
 import safetensors.numpy
 
 from senone.adaptation import Eigenvoices, Fmllr
-from senone.emissions import DiagonalGmms
+from senone.emissions import DiagonalGmms, SubspaceGmm
+from senone.emissions.background import Background
+from senone.emissions.full import FullGmm
 from senone.errors import InputError, require
 from senone.features import FrontEnd, Mfcc, Projection
 from senone.formats.files import PathLike, replacing
@@ -29,6 +31,7 @@ _TYPES = {
     for kind in (
         *(Model, TrainingRecord, Pass, FrontEnd, Mfcc, Projection, Lexicon, PhoneSet),
         *(Hmms, Pauses, StateMap, Window, DiagonalGmms, Fmllr, Eigenvoices),
+        *(SubspaceGmm, Background, FullGmm),
     )
 }
 _Arrays = dict[str, np.ndarray]

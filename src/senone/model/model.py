@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from senone.adaptation import Eigenvoices, Fmllr
-from senone.emissions import Emissions
+from senone.emissions import DiagonalGmms, Emissions
 from senone.errors import InputError, require
 from senone.features import FrontEnd
 from senone.formats.files import PathLike
@@ -21,7 +21,9 @@ class Model:
     """`stage` is the last stage of training, and `tying` names how `state_map` was made.
 
     With `fmllr`, `emissions` expect each speaker's features to be transformed, and `first_pass`,
-    if it is there, serves until they are. With `vtln`, each speaker's spectrum is warped.
+    if it is there, serves until they are. Transforms are fitted to `fmllr_gmms` if the emissions
+    are of another kind.
+    With `vtln`, each speaker's spectrum is warped.
     """
 
     stage: str
@@ -37,12 +39,13 @@ class Model:
     vtln: bool = False
     fmllr: Fmllr | None = None
     first_pass: Emissions | None = None
+    fmllr_gmms: DiagonalGmms | None = None
     eigenvoices: Eigenvoices | None = None
     training: TrainingRecord | None = None
 
     def __post_init__(self) -> None:
         voices = self.eigenvoices.gmms if self.eigenvoices else None
-        for emissions in filter(None, (self.emissions, self.first_pass, voices)):
+        for emissions in filter(None, (self.emissions, self.first_pass, self.fmllr_gmms, voices)):
             require(
                 emissions.dim == self.front_end.dim,
                 f"the features have dimension {self.front_end.dim}, the states {emissions.dim}",

@@ -11,17 +11,19 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from senone.arrays import Floats, Frames, offsets_of
-from senone.emissions import Posteriors
+from senone.emissions import Posteriors, Scorer
 from senone.features import Projection
 from senone.model import Model
 from senone.parallel import each
 from senone.recipes.speech import Speech
 from senone.search.aligner import Aligner
 from senone.search.paths import Paths
-from senone.search.speakers import Speaker, speech_posteriors
+from senone.search.speakers import speech_posteriors
 from senone.search.two_pass import Recording, sample
+from senone.search.viterbi import Steps
 
 Stats = TypeVar("Stats")
+Prepare = Callable[["Shard", int], Scorer]
 
 # Nearly six hours: enough for the frames of a state to fill the vector lanes many times over.
 SHARD_FRAMES = 1 << 21
@@ -67,11 +69,16 @@ class Shard:
 
         each(fill, range(len(self.recordings)), jobs)
 
-    def align(self, aligner: Aligner, jobs: int | None) -> None:
+    def align(self, aligner: Aligner, jobs: int | None, prepare: Prepare | None) -> None:
         """Every recording must be long enough for its transcript."""
-        speaker = Speaker(aligner.model.emissions)
+        emissions = aligner.model.emissions
+
+        def steps_of(number: int) -> Steps:
+            scorer = prepare(self, number) if prepare else emissions.prepare(self.frames_of(number))
+            return aligner.steps(scorer, self.recordings[number].tokens)
+
         steps = each(
-            lambda n: aligner.steps(self.frames_of(n), self.recordings[n].tokens, speaker),
+            steps_of,
             range(len(self.recordings)),
             jobs,
         )
@@ -134,10 +141,11 @@ class TrainingSet:
 
         return dict(zip(places, each(run, list(places.values()), self.jobs), strict=True))
 
-    def align(self, model: Model, beam: float) -> None:
+    def align(self, model: Model, beam: float, prepare: Prepare | None = None) -> None:
+        """`prepare` gives the scorer of a shard's recording, if the model alone does not."""
         aligner = Aligner(model, beam=beam)
         for shard in self.shards:
-            shard.align(aligner, self.jobs)
+            shard.align(aligner, self.jobs, prepare)
 
     def total(self, accumulate: Callable[[Shard], Stats]) -> Stats:
         return reduce(add, map(accumulate, self.shards))

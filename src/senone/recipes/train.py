@@ -19,15 +19,16 @@ from senone.model import Model
 from senone.parallel import one_blas_thread
 from senone.phonology import Lexicon, PhoneSet
 from senone.progress import SILENT, Progress
-from senone.recipes import normalisation
+from senone.recipes import normalisation, sgmm
 from senone.recipes.flat_start import frames_needed
+from senone.recipes.sgmm import SubspaceOptions
 from senone.recipes.shards import TrainingSet
 from senone.recipes.sizes import size_for
 from senone.recipes.speech import read_speech
 from senone.recipes.trainer import Schedule, Trainer
 from senone.search.viterbi import too_long
 
-STAGES = ("mono", "tri", "lda", "sat")
+STAGES = ("mono", "tri", "lda", "sat", "sgmm")
 MOST_CONTEXT = 5
 
 # The early stages only have to align well, and these many frames are enough for that.
@@ -54,6 +55,8 @@ def train(
     hlda: bool = False,
     vtln: bool = False,
     eigenvoices: int = 0,
+    speaker_adaptation: bool = True,
+    subspace_options: SubspaceOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
     progress: Progress = SILENT,
@@ -69,7 +72,8 @@ def train(
     require(1 <= context_width <= MOST_CONTEXT, f"the context width can be 1 to {MOST_CONTEXT}")
     require(min(seed, eigenvoices) >= 0, "the seed and the eigenvoices cannot be negative")
     require(all(n is None or n > 0 for n in (states, gaussians)), "sizes must be positive")
-    stages = STAGES[: STAGES.index(until) + 1]
+    stages = [s for s in STAGES[: STAGES.index(until) + 1] if speaker_adaptation or s != "sat"]
+    require(until == "sgmm" or not subspace_options, "the subspace options need --until sgmm")
     require("lda" in stages or not hlda, f"HLDA is part of the lda stage, which is after {until}")
     features = _front_end(front_end, _common_rate(corpus), "lda" in stages)
     with one_blas_thread():
@@ -86,6 +90,10 @@ def train(
 
         trainer.move_to(everything)
         trainer.update_lexicon()
+        subspace = until == "sgmm"
+        if subspace and everything.frames < sgmm.LEAST_FRAMES:
+            progress.note("There is under a minute of speech, so the subspace stage is skipped")
+            subspace = False
         adaptive = "sat" in stages and len(everything.speech.means) > 1
         if adaptive:
             normalisation.transform_speakers(trainer)
@@ -93,14 +101,28 @@ def train(
             progress.note("There is one speaker, so training needs no speakers' transforms")
         if "tri" in stages:
             stage = "sat" if "sat" in stages else trainer.model.stage
-            trainer.tie_states(stage, Window(context_width, context_width // 2), size.states)
+            eagerness = sgmm.EAGERNESS if subspace else 1.0
+            window = Window(context_width, context_width // 2)
+            trainer.tie_states(stage, window, states or round(size.states * eagerness), eagerness)
         refine = normalisation.transform_speakers if adaptive else None
-        trainer.estimate("Final model", size.gaussians, _FINAL, refine)
+        trainer.estimate("Mixtures", size.gaussians, _FINAL, refine)
         trainer.update_lexicon()
+        emissions = (
+            sgmm.train(trainer, subspace_options or SubspaceOptions(), adaptive)
+            if subspace
+            else None
+        )
         if adaptive:
             normalisation.add_first_pass(trainer)
         if eigenvoices:
             normalisation.add_eigenvoices(trainer, eigenvoices)
+        if emissions:
+            gmms, first_pass = trainer.gmms, trainer.model.first_pass
+            if "sat" in stages:
+                trainer.model = replace(
+                    trainer.model, fmllr_gmms=gmms, first_pass=first_pass or gmms
+                )
+            trainer.model = replace(trainer.model, stage="sgmm", emissions=emissions)
     if unheard := trainer.unheard_phones():
         progress.note(f"No training speech has these phones: {' '.join(unheard)}")
     return replace(trainer.finish(), fmllr=Fmllr() if "sat" in stages else None)

@@ -19,7 +19,7 @@ from senone.progress import Progress
 from senone.recipes import lexicon_probabilities
 from senone.recipes.flat_start import STATES, flat_model, monophone_map, overall_variance
 from senone.recipes.lexicon_probabilities import Junctures
-from senone.recipes.shards import TrainingSet
+from senone.recipes.shards import Prepare, TrainingSet
 from senone.tying import ContextStats, Criterion, grow_tree, learn_questions
 
 # Of the variance of all the frames.
@@ -62,9 +62,9 @@ class Trainer:
         self.data, self.floor, self.progress = data, _VARIANCE_FLOOR * variance, progress
         self.transforms: dict[str, Floats] = {}
         self._lexicon = lexicon
-        self._random = np.random.default_rng(seed)
-        self._curve: list[Pass] = []
-        self._occupancy = np.zeros(0)
+        self.random = np.random.default_rng(seed)
+        self.curve: list[Pass] = []
+        self.occupancy = np.zeros(0)
         self._contexts, self._context_counts = np.zeros((0, 3), np.int32), np.zeros(0)
         self._gains = np.zeros(0)
 
@@ -92,8 +92,8 @@ class Trainer:
         front_end = replace(self.model.front_end, projection=projection)
         self.model = replace(self.model, front_end=front_end, emissions=gmms)
 
-    def align(self) -> None:
-        self.data.align(self.model, _BEAM)
+    def align(self, prepare: Prepare | None = None) -> None:
+        self.data.align(self.model, _BEAM, prepare)
 
     def estimate(
         self,
@@ -122,10 +122,10 @@ class Trainer:
 
     def _em_pass(self, gaussians: int) -> None:
         gmms, stats = self.improved(self.gmms)
-        self._curve.append(Pass(self.model.stage, len(stats.occupancy), stats.per_frame))
-        self._occupancy = self.gmms.per_state(stats.occupancy)
+        self.curve.append(Pass(self.model.stage, len(stats.occupancy), stats.per_frame))
+        self.occupancy = self.gmms.per_state(stats.occupancy)
         if gaussians:
-            gmms = split(gmms, apportion(self._occupancy, gaussians), self._random)
+            gmms = split(gmms, apportion(self.occupancy, gaussians), self.random)
         self.model = replace(self.model, emissions=gmms)
 
     def _update_transitions(self) -> None:
@@ -139,8 +139,11 @@ class Trainer:
         lexicon, pauses = lexicon_probabilities.estimate(self._lexicon, stats)
         self.model = replace(self.model, lexicon=lexicon, pauses=pauses)
 
-    def tie_states(self, stage: str, window: Window, states: int) -> None:
-        """Grow a new tree on the current alignment, and start each leaf as one Gaussian."""
+    def tie_states(self, stage: str, window: Window, states: int, eagerness: float = 1.0) -> None:
+        """Grow a new tree on the current alignment, and start each leaf as one Gaussian.
+
+        `eagerness` divides the least gain, for models whose states need less speech each.
+        """
         phones, hmms, jobs = self.model.phones, self.model.hmms, self.data.jobs
         stats = self.data.total(
             lambda s: ContextStats.accumulate(
@@ -159,7 +162,7 @@ class Trainer:
             states,
             roots=monophone_map(phones, window),
             min_count=_LEAST_STATE,
-            min_gain=_LEAST_GAIN * self.model.front_end.dim,
+            min_gain=_LEAST_GAIN * self.model.front_end.dim / eagerness,
             jobs=jobs,
         )
         self.progress.note(
@@ -193,11 +196,11 @@ class Trainer:
             len(self.data.recordings),
             len({recording.speaker for recording in self.data.recordings}),
             self.data.frames,
-            self._occupancy,
+            self.occupancy,
             self._contexts,
             self._context_counts,
             self._gains,
-            tuple(self._curve),
+            tuple(self.curve),
         )
         return replace(self.model, training=record)
 

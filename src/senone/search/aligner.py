@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone.arrays import Frames
+from senone.emissions import Scorer
 from senone.errors import require
 from senone.formats.intervals import Interval
 from senone.hmm import Graph
@@ -72,18 +73,19 @@ class Aligner:
     def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
         return self.search(frames, tokens, unadapted(self.model), min(self._beam, _FIRST_BEAM))
 
-    def steps(
-        self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None
-    ) -> Steps:
+    def steps(self, scorer: Scorer, tokens: Sequence[Token], beam: float | None = None) -> Steps:
         words = Graph.chain(self._compiler.pronunciations.word_numbers(tokens))
         graph = self._compiler.compile(words, label_states=True)
-        return viterbi(graph, speaker.prepare(frames), beam or self._beam)[0]
+        return viterbi(graph, scorer, beam or self._beam)[0]
 
     def search(
         self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None
     ) -> Paths:
         """The states of one utterance's frames (frames, dim)."""
-        steps, lexicon = self.steps(frames, tokens, speaker, beam), self._compiler.pronunciations
+        steps, lexicon = (
+            self.steps(speaker.prepare(frames), tokens, beam),
+            self._compiler.pronunciations,
+        )
         return Paths.from_steps([steps], np.array([0]), np.array([len(frames)]), lexicon)
 
     def describe(self, path: Paths, tokens: Sequence[Token], duration: float) -> Alignment:

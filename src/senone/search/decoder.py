@@ -24,6 +24,8 @@ from senone.search.speakers import Speaker, unadapted
 from senone.search.two_pass import Recording, Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
+# Diagonal Gaussians overstate their evidence more than full ones do.
+_LM_WEIGHTS = {"gmm": 15.0, "subspace": 12.0}
 _FIRST_BEAM_SHARE = 0.65
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
 _RIVAL_BEAM = 6.0
@@ -34,17 +36,20 @@ _RIVAL_SCALE = 0.65
 @dataclass(frozen=True)
 class Decoding:
     """Log-likelihoods are divided by `lm_weight`; `beam` and `word_cost` are in the nats that
-    result. About `max_active` paths at most go on from each frame.
+    result. About `max_active` paths at most go on from each frame. The default weight depends
+    on the kind of emissions.
     """
 
     beam: float = 12.0
-    lm_weight: float = 15.0
+    lm_weight: float | None = None
     word_cost: float = 1.0
     max_active: int = 7000
 
     def __post_init__(self) -> None:
         require(
-            self.beam > 0 and 0 < self.lm_weight < 1e6 and 0 < self.max_active < 2**31,
+            self.beam > 0
+            and (self.lm_weight is None or 0 < self.lm_weight < 1e6)
+            and 0 < self.max_active < 2**31,
             "the beam, the language model's weight and the most active paths must be positive",
         )
         require(math.isfinite(self.word_cost), "the cost of a word must be finite")
@@ -105,7 +110,8 @@ class Decoder:
     def search(
         self, frames: Frames, speaker: Speaker, beam: float, rival_beam: float = _RIVAL_BEAM
     ) -> Hypothesis:
-        scale, most = 1 / self.settings.lm_weight, self.settings.max_active
+        scale = 1 / (self.settings.lm_weight or _LM_WEIGHTS[speaker.emissions.kind])
+        most = self.settings.max_active
         complete, _, steps, rivals = beam_search(
             self.graph, speaker.prepare(frames), scale, beam, most, rival_beam
         )

@@ -97,10 +97,7 @@ def write_mixtures(writer: Writer, mixtures: Mixtures, single: bool = False) -> 
     spread = (np.log(2 * np.pi * variances) + means * scaled_means).sum(1)
     constants = np.log(np.maximum(weights, 1e-37)) - 0.5 * spread
     if not single:
-        writer.token("<DIMENSION>")
-        writer.integer(means.shape[1])
-        writer.token("<NUMPDFS>")
-        writer.integer(len(offsets) - 1)
+        writer.named_sizes({"<DIMENSION>": means.shape[1], "<NUMPDFS>": len(offsets) - 1})
     for first, last in pairwise(offsets.tolist()):
         writer.token("<DiagGMM>", "<GCONSTS>")
         writer.vector(constants[first:last])
@@ -115,10 +112,8 @@ def write_mixtures(writer: Writer, mixtures: Mixtures, single: bool = False) -> 
 
 
 def _read_accumulator(reader: Reader) -> _Part:
-    for token in ("<GMMACCS>", "<VECSIZE>", "<NUMCOMPONENTS>", "<FLAGS>"):
-        reader.expect(token)
-        if token != "<GMMACCS>":
-            reader.integer()
+    reader.expect("<GMMACCS>")
+    reader.named_sizes("<VECSIZE>", "<NUMCOMPONENTS>", "<FLAGS>")
     reader.expect("<OCCUPANCY>")
     occupancy = reader.vector()
     reader.expect("<MEANACCS>")
@@ -147,10 +142,8 @@ def write_accumulators(writer: Writer, stats: Accumulators) -> None:
     writer.token("<NUMPDFS>")
     writer.integer(len(stats.offsets) - 1)
     for first, last in pairwise(stats.offsets.tolist()):
-        writer.token("<GMMACCS>", "<VECSIZE>")
-        writer.integer(sums.shape[1])
-        writer.token("<NUMCOMPONENTS>")
-        writer.integer(last - first)
+        writer.token("<GMMACCS>")
+        writer.named_sizes({"<VECSIZE>": sums.shape[1], "<NUMCOMPONENTS>": last - first})
         writer.token("<FLAGS>")
         writer.integer(_ALL_FLAGS, "H")
         writer.token("<OCCUPANCY>")

@@ -63,6 +63,14 @@ class Reader(ABC):
             raise self.error(f"the size {value} is out of range")
         return value
 
+    def named_sizes(self, *tokens: str) -> list[int]:
+        """The size that follows each of these tokens."""
+        sizes = []
+        for token in tokens:
+            self.expect(token)
+            sizes.append(self.size())
+        return sizes
+
     @abstractmethod
     def integer(self) -> int: ...
 
@@ -229,6 +237,11 @@ class Writer:
         self.parts.append(
             struct.pack(f"<b{layout}", size, value) if self.binary else b"%d " % value
         )
+
+    def named_sizes(self, sizes: dict[str, int]) -> None:
+        for token, size in sizes.items():
+            self.token(token)
+            self.integer(size)
 
     def real(self, value: float, double: bool = False) -> None:
         if self.binary:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 
 class Program(NamedTuple):
-    """`worth_replacing`: it beats Kaldi's own in a recipe, for all the time Python takes
-    to start.
+    """`worth_replacing`: it beats Kaldi's own in a recipe, for all the time Python takes to
+    start, or the packaged Kaldi lacks it.
     """
 
     module: str
@@ -31,6 +31,22 @@ PROGRAMS = {
     "gmm-mixup": Program("estimate", False),
     "gmm-align-compiled": Program("align", True),
     "gmm-compute-likes": Program("align", True),
+    "init-ubm": Program("background", True),
+    "gmm-gselect": Program("background", True),
+    "fgmm-global-to-gmm": Program("background", True),
+    "fgmm-global-acc-stats": Program("background", True),
+    "fgmm-global-sum-accs": Program("background", True),
+    "fgmm-global-est": Program("background", True),
+    "sgmm2-init": Program("sgmm_estimate", True),
+    "sgmm2-sum-accs": Program("sgmm_estimate", True),
+    "sgmm2-est": Program("sgmm_estimate", True),
+    "sgmm2-info": Program("sgmm_estimate", True),
+    "sgmm2-gselect": Program("sgmm_frames", True),
+    "sgmm2-align-compiled": Program("sgmm_frames", True),
+    "sgmm2-acc-stats": Program("sgmm_frames", True),
+    "sgmm2-est-spkvecs": Program("sgmm_frames", True),
+    "sgmm2-post-to-gpost": Program("sgmm_frames", True),
+    "sgmm2-acc-stats-gpost": Program("sgmm_frames", True),
     "acc-lda": Program("transforms", True),
     "gmm-acc-mllt": Program("transforms", True),
 }

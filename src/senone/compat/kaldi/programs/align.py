@@ -55,7 +55,7 @@ class GraphReader:
 def align_all(
     context: Context,
     reader: GraphReader,
-    prepare: Callable[[str, Frames], Scorer],
+    prepare: Callable[[str, Frames], Scorer | None],
     specifiers: tuple[str, str, str, str],
     acoustic_scale: float,
     beams: tuple[float, float],
@@ -77,7 +77,10 @@ def align_all(
             context.warn(f"No features, no frames or an empty graph for utterance {key}")
             errors += 1
             continue
-        graph, scorer = reader.graph(key, fst), prepare(key, frames)
+        if (scorer := prepare(key, frames)) is None:
+            errors += 1
+            continue
+        graph = reader.graph(key, fst)
         complete, cost, steps, _ = beam_search(graph, scorer, acoustic_scale, beams[0])
         if not complete and beams[1]:
             context.warn(f"Retrying utterance {key} with beam {beams[1]:g}")

@@ -35,10 +35,8 @@ def acc_lda(
         return 1
 
     def write(writer: Writer) -> None:
-        writer.token("<LDAACCS>", "<VECSIZE>")
-        writer.integer(total.sums.shape[1])
-        writer.token("<NUMCLASSES>")
-        writer.integer(len(total.counts))
+        writer.token("<LDAACCS>")
+        writer.named_sizes({"<VECSIZE>": total.sums.shape[1], "<NUMCLASSES>": len(total.counts)})
         writer.token("<ZERO_ACCS>")
         writer.vector(total.counts)
         writer.token("<FIRST_ACCS>")
