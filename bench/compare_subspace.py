@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from comparison import Comparison, arguments, show_accuracy, show_speed
-from workspace import CORES, SENONE
+from comparison import Comparison, arguments, show_speed, wer
+from workspace import CORES, SENONE, Cost
 
 RECIPE = (
     "steps/train_ubm.sh 400 data/train data/lang exp/ali_train exp/ubm; "
@@ -20,7 +20,7 @@ def programs(run: Comparison) -> dict[str, Cost]:
     Kaldi's costs.
     """
     costs = {}
-    part, folder = f"data/train/split{CORES}/1", f"exp/{model}"
+    part, folder = f"data/train/split{CORES}/1", "exp/sgmm"
     features = (
         f"'ark,s,cs:apply-cmvn --utt2spk=ark:{part}/utt2spk scp:{part}/cmvn.scp "
         f"scp:{part}/feats.scp ark:- "
@@ -42,31 +42,25 @@ def programs(run: Comparison) -> dict[str, Cost]:
         f"--self-loop-scale=0.1 --beam=8 --retry-beam=40 {folder}/final.mdl "
         f"'ark:gunzip -c {folder}/fsts.1.gz|' {features} 'ark:|gzip -c >subspace.gz'",
     ):
-        show_speed(
-            command.split()[0], run.kaldi.run(command), run.kaldi.run(f"{SENONE} kaldi {command}")
-        )
+        name = command.split()[0]
+        costs[name] = run.kaldi.run(f"{run.args.sgmm_bin}/{command}")
+        show_speed(name, costs[name], run.kaldi.run(f"{SENONE} kaldi {command}"))
+    return costs
 
 
 if __name__ == "__main__":
     parser = arguments(__doc__, "kaldi")
-    parser.add_argument(
-        "--sgmm-bin", type=Path, required=True, help="Kaldi's sgmm2 and UBM programs"
-    )
-    parser.add_argument("--decode", action="store_true", help="decode with Kaldi's model too")
-    args = parser.parse_args()
-    run = Comparison(args, "librispeech")
-    kaldi = run.kaldi
-    kaldi.add_programs(args.sgmm_bin)
-    kaldi.align("sat", "train", "align_fmllr.sh")
-    peer = kaldi.run(RECIPE.format("sgmm"))
-    ours, model = run.train("sgmm", "--until", "sgmm")
-    show_speed("Kaldi from its SAT model, and ours from the audio", peer, ours)
-    programs(run, "sgmm")
-    if args.decode:
-        options = "--transform-dir exp/sat/decode_test"
-        heard = kaldi.best_decode("decode_sgmm2.sh", "sgmm", "test", options)[1]
-        show_accuracy("Subspace model", run.errors(heard), run.decode(model)[1])
-    with kaldi.launchers():
-        show_speed(
-            "Those two scripts with our launchers", peer, kaldi.run(RECIPE.format("sgmm_launched"))
+    parser.add_argument("--sgmm-bin", type=Path, required=True, help="Kaldi's sgmm2 programs")
+    run = Comparison(parser.parse_args(), "librispeech")
+    run.kaldi.align("sat", "train", "align_fmllr.sh")
+    with run.kaldi.launchers():
+        print(
+            f"train_ubm.sh and train_sgmm2.sh with our launchers: {run.kaldi.run(RECIPE)}",
+            flush=True,
         )
+    least = sum(CALLS[name] * cost.wall for name, cost in programs(run).items())
+    ours, model = run.train("sgmm", "--until", "sgmm")
+    print(f"Those three programs alone would take Kaldi's script {least:.0f} s")
+    print(f"Training from the audio: {ours}", flush=True)
+    cost, errors = run.decode(model)
+    print(f"WER {wer(errors):.2f}, decoded in {cost}")

@@ -27,10 +27,6 @@ class KaldiPeer:
         self.path_script = f"export PATH=$PWD/utils:{programs}:$PATH\nexport LC_ALL=C\n"
         (folder / "path.sh").write_text(self.path_script)
 
-    def add_programs(self, programs: Path) -> None:
-        self.path_script += f"export PATH=$PATH:{programs}\n"
-        (self.folder / "path.sh").write_text(self.path_script)
-
     def run(self, script: str) -> Cost:
         # Kaldi's parallelism is one single-threaded job per core.
         env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}

@@ -27,7 +27,6 @@ def table(run: Comparison) -> None:
         "One substate a state, flat start": [*plain, "--substates", 1, "--start", "flat"],
         "One substate a state, product start": [*plain, "--substates", 1],
         "With substates": plain,
-        "With fMLLR": ["--until", "sgmm", "--speaker-dimensions", 0],
         "With fMLLR and the speaker subspace": ["--until", "sgmm"],
     }.items():
         show_accuracy(name, baseline, run.decode(run.train("sgmm", *options)[1])[1])

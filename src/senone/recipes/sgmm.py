@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from senone.arrays import Floats, Ints, owners
+from senone.arrays import Floats, Frames, Ints, owners
 from senone.emissions import Scorer, SubspaceGmm
 from senone.emissions.background import Background, from_hmm, pieces
 from senone.emissions.full import FullStats
