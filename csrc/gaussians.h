@@ -146,16 +146,11 @@ SENONE_INLINE double for_posteriors(const Mixtures& m, int state, const Selectio
 
 // row = x - centre, then its square.
 SENONE_INLINE void centred_powers(const float* x, const float* centre, int dim, float* row) {
-  if (dim < kLanes) {
-    for (int d = 0; d < dim; ++d) row[d] = x[d] - centre[d], row[dim + d] = row[d] * row[d];
-    return;
-  }
-  for (int next = 0; next < dim; next += kLanes) {
-    const int d = smaller(next, dim - kLanes);
-    const Floats centred = load(x + d) - load(centre + d);
+  for_lanes(dim, [&](auto kind, int d) {
+    const auto centred = load<decltype(kind)>(x + d) - load<decltype(kind)>(centre + d);
     store(row + d, centred);
     store(row + dim + d, centred * centred);
-  }
+  });
 }
 
 // Single precision sums one tile at a time, about a frame of the state's own, so that an offset

@@ -18,7 +18,8 @@ const Loops SENONE_ISA = {
     SENONE_NAME(SENONE_ISA),
     transpose, multiply, add_scatter, mfcc,
     score_block, score_all, accumulate, expect,
-    top, project_selected, score_substates, log_sum, substate_posteriors, add_floats, add_scaled,
+    top, project_selected, score_substates, log_sum, substate_posteriors,
+    total, add_floats, add_scaled,
     add_moments, add, subtract, gaussian_score,
 };
 

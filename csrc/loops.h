@@ -110,6 +110,7 @@ struct Loops {
   // out (count, lanes): one frame's posteriors. Returns its log-likelihood.
   float (*substate_posteriors)(const Substates*, int first, int count, const float* log_weights,
                                const float* columns, const int32_t* selection, float* out);
+  float (*total)(const float* values, int count);
   void (*add_floats)(const float* values, double* totals, int count);
   void (*add_scaled)(const float* values, float scale, float* totals, int count);
 

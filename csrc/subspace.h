@@ -61,8 +61,12 @@ void project_selected(const Selected* g, const float* frames, const int32_t* ent
     for (int i = 0; i < held; ++i) {
       const float* __restrict x = frames + ptrdiff_t(entries[first + i] / g->selected) * dim;
       float* __restrict centred = scratch + i * dim;
-      __builtin_prefetch(out + ptrdiff_t(entries[first + i]) * (g->size + 1), 1);
-      for (int d = 0; d < dim; ++d) centred[d] = x[d] - g->centre[d];
+      for (int s = 0; s <= g->size; s += 16)
+        __builtin_prefetch(out + ptrdiff_t(entries[first + i]) * (g->size + 1) + s, 1);
+      for_lanes(dim, [&](auto kind, int d) {
+        using T = decltype(kind);
+        store(centred + d, load<T>(x + d) - load<T>(g->centre + d));
+      });
     }
     multiply(scratch, dim, 1, g->matrix, product, held, dim, width);
     for (int i = 0; i < held; ++i) {
@@ -71,22 +75,27 @@ void project_selected(const Selected* g, const float* frames, const int32_t* ent
       int d = (dim - 1) / kLanes * kLanes;
       Floats squares = load(row + d) * last_lanes * load(row + d);
       while ((d -= kLanes) >= 0) squares += load(row + d) * load(row + d);
-      for (int s = 0; s < g->size; ++s) to[s] = row[dim + s];
+      for_lanes(g->size,
+                [&](auto kind, int s) { store(to + s, load<decltype(kind)>(row + dim + s)); });
       to[g->size] = g->constant - 0.5f * sum_lanes(squares);
     }
   }
 }
 
-// Each selected Gaussian is on a lane. out (Frames, lanes).
+// One frame's normalisers, with each selected Gaussian on a lane.
+SENONE_INLINE void gather_normalisers(const Substates& s, ptrdiff_t substate,
+                                      const int32_t* selection, float* out) {
+  const float* normalisers = s.normalisers + substate * s.gaussians;
+  for (int k = 0; k < s.selected; ++k) out[k] = normalisers[selection[k]];
+  for (int k = s.selected; k < s.lanes; ++k) out[k] = kNever;
+}
+
+// Adds the rest of the scores to the normalisers in out (Frames, lanes).
 template <int Frames>
 SENONE_INLINE void score_substate(const Substates& s, ptrdiff_t substate, const float* columns,
-                                  const int32_t* selection, float* out) {
+                                  float* out) {
   constexpr int kChains = Frames == 1 ? 4 : 1;  // one sum alone would wait on itself
   const float* vector = s.vectors + substate * s.size;
-  const float* normalisers = s.normalisers + substate * s.gaussians;
-  for (int t = 0; t < Frames; ++t)
-    for (int k = 0; k < s.selected; ++k)
-      out[t * s.lanes + k] = normalisers[selection[t * s.selected + k]];
   for (int k = 0; k < s.lanes; k += kLanes) {
     Floats total[Frames * kChains] = {};
     int i = 0;
@@ -121,9 +130,11 @@ void score_substates(const Substates* s, int first, int count, const float* colu
   constexpr int kFrames = kBlock / 2;
   float* by_gaussian = scratch + kBlock * s->lanes;
   for (int m = 0; m < count; ++m) {
+    for (int t = 0; t < kBlock; ++t)
+      gather_normalisers(*s, first + m, selection + t * s->selected, scratch + t * s->lanes);
     for (int t = 0; t < kBlock; t += kFrames)
       score_substate<kFrames>(*s, first + m, columns + t * s->size * s->lanes,
-                              selection + t * s->selected, scratch + t * s->lanes);
+                              scratch + t * s->lanes);
     transpose(scratch, kBlock, s->lanes, by_gaussian, kBlock);
     log_sum(by_gaussian, nullptr, s->selected, out + m * kBlock);
   }
@@ -132,10 +143,11 @@ void score_substates(const Substates* s, int first, int count, const float* colu
 float substate_posteriors(const Substates* s, int first, int count, const float* log_weights,
                           const float* columns, const int32_t* selection, float* out) {
   Floats best = splat(kNever), total = {};
+  // All the gathers go first, so that their cache misses overlap.
+  for (int m = 0; m < count; ++m) gather_normalisers(*s, first + m, selection, out + m * s->lanes);
   for (int m = 0; m < count; ++m) {
     float* row = out + m * s->lanes;
-    for (int k = s->selected; k < s->lanes; ++k) row[k] = kNever;
-    score_substate<1>(*s, first + m, columns, selection, row);
+    score_substate<1>(*s, first + m, columns, row);
     for (int k = 0; k < s->lanes; k += kLanes) {
       store(row + k, load(row + k) + log_weights[m]);
       best = larger(best, load(row + k));
@@ -150,6 +162,15 @@ float substate_posteriors(const Substates* s, int first, int count, const float*
   const float sum = sum_lanes(total);
   for (int i = 0; i < count * s->lanes; i += kLanes) store(out + i, load(out + i) * (1 / sum));
   return most + __builtin_logf(sum);
+}
+
+float total(const float* values, int count) {
+  Floats sums = {};
+  int i = 0;
+  for (; i + kLanes <= count; i += kLanes) sums += load(values + i);
+  float sum = sum_lanes(sums);
+  for (; i < count; ++i) sum += values[i];
+  return sum;
 }
 
 void add_floats(const float* __restrict values, double* __restrict totals, int count) {

@@ -44,6 +44,15 @@ SENONE_INLINE T smaller(T a, T b) { return a < b ? a : b; }
 
 SENONE_INLINE int round_up(int value, int step) { return (value + step - 1) / step * step; }
 
+// Calls step(vector or scalar, i) over `count` floats. The last vector overlaps its neighbour.
+template <class Step>
+SENONE_INLINE void for_lanes(int count, Step step) {
+  if (count < kLanes)
+    for (int i = 0; i < count; ++i) step(0.0f, i);
+  else
+    for (int i = 0; i < count; i += kLanes) step(Floats{}, smaller(i, count - kLanes));
+}
+
 SENONE_INLINE float sum_lanes(Floats value) {
   // By quarters, since a sum in order would wait on each lane in turn.
   typedef float Four __attribute__((vector_size(16)));

@@ -71,6 +71,7 @@ cdef extern from "loops.h" namespace "senone" nogil:
         float substate_posteriors(
             const Substates*, int, int, const float*, const float*, const int32_t*, float*
         ) const
+        float total(const float*, int) const
         void add_floats(const float*, double*, int) const
         void add_scaled(const float*, float, float*, int) const
         void add_moments(const Selection*, int, double*) const

@@ -150,43 +150,42 @@ cdef class PackedSubstates:
         cdef float* counts = scratch.floats
         cdef const float* given = &posteriors[0]
         cdef float whole, least, kept, share
-        cdef int first, width, k, m, gaussian
-        cdef bint started
+        cdef vector[int] places = vector[int](<size_t>s.selected * self.largest + 1)
+        cdef int first, width, count, found, last, i, k, m
+        cdef float* extra
         with nogil:
             for e in range(rows.shape[0]):
                 first, width = self.group_offsets[self.groups[states[e]]], widths[e]
-                whole = kept = 0
-                for k in range(s.selected * width):
-                    whole += given[k]
-                least = abs(whole) * min(prune, <float>0.5 / (s.selected * width))
-                for k in range(s.selected * width):
-                    kept += given[k] * (abs(given[k]) > least)
+                count = s.selected * width
+                whole, kept = loops().total(given, count), 0
+                least = abs(whole) * min(prune, <float>0.5 / count)
+                found = 0
+                for i in range(count):
+                    places[found] = i
+                    found += abs(given[i]) > least
+                for i in range(found):
+                    kept += given[places[i]]
                 memset(counts, 0, width * sizeof(float))
                 memset(sums, 0, width * s.size * sizeof(float))
-                for k in range(s.selected if kept else 0):
-                    gaussian, started = selection[rows[e], k], False
-                    for m in range(width):
-                        if not abs(given[k * width + m]) > least:
-                            continue
-                        if not started:
-                            out_rows[used], out_gaussians[used], started = rows[e], gaussian, True
-                            memset(&extras[used, 0], 0, s.size * sizeof(float))
-                        share = given[k * width + m] * (whole / kept)
-                        occupancy[first + m, gaussian] += share
-                        counts[m] += share
-                        loops().add_scaled(
-                            &projected[rows[e], k, 0], share, sums + m * s.size, s.size
-                        )
-                        loops().add_scaled(
-                            &self.vectors[first + m, 0], share, &extras[used, 0], s.size
-                        )
-                    used += started
+                last = -1
+                for i in range(found if kept else 0):
+                    k, m = places[i] // width, places[i] % width
+                    if k != last:
+                        last, extra = k, &extras[used, 0]
+                        out_rows[used], out_gaussians[used] = rows[e], selection[rows[e], k]
+                        memset(extra, 0, s.size * sizeof(float))
+                        used += 1
+                    share = given[places[i]] * (whole / kept)
+                    occupancy[first + m, selection[rows[e], k]] += share
+                    counts[m] += share
+                    loops().add_scaled(&projected[rows[e], k, 0], share, sums + m * s.size, s.size)
+                    loops().add_scaled(&self.vectors[first + m, 0], share, extra, s.size)
                 for m in range(width):
                     if counts[m]:
                         loops().add_floats(sums + m * s.size, &pulls[first + m, 0], s.size - 1)
                         weight_counts[self.weight_offsets[states[e]] + m] += counts[m]
                         substate_counts[first + m] += counts[m]
-                given += s.selected * width
+                given += count
         return result[0][:used], result[1][:used], result[2][:used]
 
 

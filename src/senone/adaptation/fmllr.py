@@ -76,9 +76,9 @@ class Fmllr:
     def fit(
         self, gmms: DiagonalGmms, frames: Frames, posteriors: Posteriors, passes: int = 3
     ) -> Floats | None:
-        """EM, with the frames' states fixed."""
+        """EM, with the frames' states fixed. Under ten seconds, further passes would fit noise."""
         transform = None
-        for _ in range(passes):
+        for _ in range(passes if posteriors.total >= 1000 else 1):
             transform = self.estimate(FmllrStats.accumulate(gmms, frames, posteriors, transform))
         return transform
 

@@ -22,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     # Start-up makes many objects and no garbage, so the collector need not look so often.
     gc.set_threshold(200_000)
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse, where it would
+    # have the kernel map and zero each of them anew.
+    bytes(31 << 20)
     args = build_parser().parse_args(argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):

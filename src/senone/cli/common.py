@@ -13,7 +13,7 @@ from senone.cli.console import Console
 from senone.compat.loading import load
 from senone.corpus import Corpus
 from senone.errors import InputError, require
-from senone.formats.files import read_text
+from senone.formats.files import is_stream, read_text
 from senone.formats.tables import write_table
 from senone.model import Model
 from senone.phonology import Lexicon
@@ -66,6 +66,8 @@ def check_export_folder(args: Namespace) -> None:
 def check_output_file(args: Namespace, corpus: Corpus) -> None:
     output: Path = args.output
     require(not output.is_dir(), f"{output} is a folder; -o takes the name of a file")
+    if is_stream(output):
+        return
     check_folder(output.parent)
     if output.is_file():
         named = [path for name, path in vars(args).items() if name != "output"]
@@ -78,8 +80,7 @@ def check_output_file(args: Namespace, corpus: Corpus) -> None:
 
 def beside(output: Path) -> str:
     """How the names of the tables that go with an output file begin."""
-    is_device = output.exists() and not output.is_file()
-    return f"{output.name}." if is_device else f"{output}."
+    return f"{output.name}." if is_stream(output) else f"{output}."
 
 
 def account(ids: Iterable[str], console: Console, prefix: str) -> int:

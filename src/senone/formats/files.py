@@ -48,13 +48,17 @@ def decode_text(data: bytes, path: PathLike, encoding: str = "utf-8") -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def is_stream(path: Path) -> bool:
+    """A pipe, or a device such as /dev/stdout, must be written to and never replaced."""
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or path.is_fifo()
+
+
 @contextmanager
 def replacing(path: PathLike, durable: bool = False) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete, and if `durable`, on the disk."""
     target = Path(path)
-    if target.exists() and not target.is_file():
-        # A pipe or a device such as /dev/stdout must be written to, never replaced.
-        with target.open("wb") as stream:
+    if is_stream(target):
+        with target.open("ab") as stream:
             yield stream
         return
     if target.is_symlink():

@@ -23,7 +23,7 @@ from senone.recipes import normalisation, sgmm
 from senone.recipes.flat_start import frames_needed
 from senone.recipes.sgmm import SubspaceOptions
 from senone.recipes.shards import TrainingSet
-from senone.recipes.sizes import size_for
+from senone.recipes.sizes import Size, size_for
 from senone.recipes.speech import read_speech
 from senone.recipes.trainer import Schedule, Trainer
 from senone.search.viterbi import too_long
@@ -88,44 +88,46 @@ def train(
             trainer.estimate("Warps", 0, _WARPS, normalisation.warp_speakers)
         _interim_stages(trainer, everything, stages, hlda)
 
-        trainer.move_to(everything)
-        trainer.update_lexicon()
-        subspace = until == "sgmm"
-        if subspace and everything.frames < sgmm.LEAST_FRAMES:
+        if until == "sgmm" and everything.frames < sgmm.LEAST_FRAMES:
             progress.note("There is under a minute of speech, so the subspace stage is skipped")
-            subspace = False
-        adaptive = "sat" in stages and len(everything.speech.means) > 1
-        if adaptive:
-            normalisation.transform_speakers(trainer)
-        elif "sat" in stages:
-            progress.note("There is one speaker, so training needs no speakers' transforms")
-        if "tri" in stages:
-            stage = "sat" if "sat" in stages else trainer.model.stage
-            eagerness = sgmm.EAGERNESS if subspace else 1.0
-            window = Window(context_width, context_width // 2)
-            trainer.tie_states(stage, window, states or round(size.states * eagerness), eagerness)
-        refine = normalisation.transform_speakers if adaptive else None
-        trainer.estimate("Mixtures", size.gaussians, _FINAL, refine)
-        trainer.update_lexicon()
-        emissions = (
-            sgmm.train(trainer, subspace_options or SubspaceOptions(), adaptive)
-            if subspace
-            else None
-        )
+            stages.remove("sgmm")
+
+        trainer.move_to(everything)
+        adaptive = _final_mixtures(trainer, stages, context_width, states, size)
+        subspace = None
+        if "sgmm" in stages:
+            subspace = sgmm.train(trainer, subspace_options or SubspaceOptions(), adaptive)
         if adaptive:
             normalisation.add_first_pass(trainer)
         if eigenvoices:
             normalisation.add_eigenvoices(trainer, eigenvoices)
-        if emissions:
-            gmms, first_pass = trainer.gmms, trainer.model.first_pass
-            if "sat" in stages:
-                trainer.model = replace(
-                    trainer.model, fmllr_gmms=gmms, first_pass=first_pass or gmms
-                )
-            trainer.model = replace(trainer.model, stage="sgmm", emissions=emissions)
     if unheard := trainer.unheard_phones():
         progress.note(f"No training speech has these phones: {' '.join(unheard)}")
-    return replace(trainer.finish(), fmllr=Fmllr() if "sat" in stages else None)
+    model = replace(trainer.finish(), fmllr=Fmllr() if "sat" in stages else None)
+    if subspace and model.fmllr:
+        model = replace(model, fmllr_gmms=trainer.gmms, first_pass=model.first_pass or trainer.gmms)
+    return replace(model, stage="sgmm", emissions=subspace) if subspace else model
+
+
+def _final_mixtures(
+    trainer: Trainer, stages: Sequence[str], context_width: int, states: int | None, size: Size
+) -> bool:
+    """The last tree and its mixtures. Returns whether the speakers have transforms."""
+    trainer.update_lexicon()
+    adaptive = "sat" in stages and len(trainer.data.speech.means) > 1
+    if adaptive:
+        normalisation.transform_speakers(trainer)
+    elif "sat" in stages:
+        trainer.progress.note("There is one speaker, so training needs no speakers' transforms")
+    if "tri" in stages:
+        stage = "sat" if "sat" in stages else trainer.model.stage
+        eagerness = sgmm.EAGERNESS if "sgmm" in stages else 1.0
+        window = Window(context_width, context_width // 2)
+        trainer.tie_states(stage, window, states or round(size.states * eagerness), eagerness)
+    refine = normalisation.transform_speakers if adaptive else None
+    trainer.estimate("Mixtures", size.gaussians, _FINAL, refine)
+    trainer.update_lexicon()
+    return adaptive
 
 
 def _interim_stages(

@@ -14,7 +14,7 @@ from senone.emissions.subspace.model import SubspaceGmm
 from senone.errors import require
 
 # Posteriors this small change no estimate, and most are smaller.
-PRUNE = 0.002
+PRUNE = 0.005
 
 
 class Labelled(NamedTuple):
