@@ -60,6 +60,7 @@ def test_a_model_survives_the_trip_to_kaldi_and_back(kaldi, lexicon, tmp_path, o
     loaded = senone.load(tmp_path)
     assert (loaded.stage, bool(loaded.first_pass)) == (model.stage, "until" not in options)
     assert senone.Aligner(loaded).align(*spoken()) == senone.Aligner(model).align(*spoken())
+    assert np.array_equal((loaded.first_pass or loaded.emissions).offsets, loaded.emissions.offsets)
     loaded.save(tmp_path / "again.senone")
 
 

@@ -4,7 +4,12 @@ from senone.arrays import Floats, Frames, Ints
 
 class PackedGmms:
     def __init__(
-        self, offsets: Ints, weights: Floats, means: Floats, variances: Floats
+        self,
+        offsets: Ints,
+        weights: Floats,
+        means: Floats,
+        variances: Floats,
+        like: PackedGmms | None = None,
     ) -> None: ...
     def score(self, frames: Frames, first: int, last: int, out: Frames) -> None: ...
     def accumulate(

@@ -26,9 +26,10 @@ cdef class PackedGmms:
         const double[::1] weights not None,
         const double[:, ::1] means not None,
         const double[:, ::1] variances not None,
+        PackedGmms like=None,
     ):
-        cdef Py_ssize_t state, g, d
-        cdef double scale, product, constant
+        """`like`, if it is given, has the same weights and variances, which saves most work."""
+        cdef Py_ssize_t state
         self.states, self.gaussians, self.dim = offsets.shape[0] - 1, means.shape[0], means.shape[1]
         if (
             self.states < 1 or offsets[0] != 0 or offsets[self.states] != self.gaussians
@@ -41,23 +42,37 @@ cdef class PackedGmms:
                 raise ValueError(f"state {state} has no Gaussians")
             self.largest = max(self.largest, offsets[state + 1] - offsets[state])
         self.offsets.assign(&offsets[0], &offsets[0] + self.states + 1)
+        if like is not None and (like.gaussians, like.dim) == (self.gaussians, self.dim):
+            self.rows, self.constants = like.rows, like.constants
+        else:
+            self.pack(weights, variances)
+        self.move_means(&means[0, 0])
+        self.mixtures = Mixtures(
+            self.rows.data(), self.constants.data(), self.offsets.data(), self.dim
+        )
+
+    cdef void move_means(self, const double* means) noexcept:
+        cdef float* rows = self.rows.data()
+        cdef size_t i
+        with nogil:
+            for i in range(self.rows.size() // 2):
+                rows[2 * i + 1] = -rows[2 * i] * means[i]
+
+    cdef pack(self, const double[::1] weights, const double[:, ::1] variances):
+        cdef Py_ssize_t g, d
+        cdef double product, constant
         self.rows.resize(<size_t>2 * self.gaussians * self.dim)
         self.constants.resize(self.gaussians)
         with nogil:
             for g in range(self.gaussians):
                 for d in range(self.dim):
-                    scale = sqrt(0.5 * M_LOG2E / variances[g, d])
-                    self.rows[2 * (g * self.dim + d)] = scale
-                    self.rows[2 * (g * self.dim + d) + 1] = -scale * means[g, d]
+                    self.rows[2 * (g * self.dim + d)] = sqrt(0.5 * M_LOG2E / variances[g, d])
                 constant, product = log(weights[g]), 1
                 for d in range(self.dim):
                     product *= 2 * M_PI * variances[g, d]
                     if d == self.dim - 1 or not 1e-150 < product < 1e150:
                         constant, product = constant - 0.5 * log(product), 1
                 self.constants[g] = max(M_LOG2E * constant, -1e30)
-        self.mixtures = Mixtures(
-            self.rows.data(), self.constants.data(), self.offsets.data(), self.dim
-        )
 
     cdef int check(self, const float[:, ::1] frames) except -1:
         if frames.shape[1] != self.dim:

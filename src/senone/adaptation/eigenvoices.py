@@ -42,10 +42,7 @@ class Eigenvoices:
         )
 
     def at(self, position: Floats) -> DiagonalGmms:
-        moves = np.tensordot(position, self.directions, 1)
-        return replace(
-            self.gmms, means=self.gmms.means + moves.repeat(np.diff(self.gmms.offsets), 0)
-        )
+        return self.gmms.moved(np.tensordot(position, self.directions, 1))
 
     def locate(self, frames: Frames, posteriors: Posteriors) -> Floats:
         """A speaker's likeliest position."""

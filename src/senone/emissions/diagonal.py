@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -102,8 +102,20 @@ class DiagonalGmms:
 
     @cached_property
     def packed(self) -> PackedGmms:
-        arrays = (self.weights, self.means, self.variances)
-        return PackedGmms(int32(self.offsets), *(np.ascontiguousarray(a, float) for a in arrays))
+        return self._pack(None)
+
+    def _pack(self, like: PackedGmms | None) -> PackedGmms:
+        weights, means, variances = (
+            np.ascontiguousarray(a, float) for a in (self.weights, self.means, self.variances)
+        )
+        return PackedGmms(int32(self.offsets), weights, means, variances, like)
+
+    def moved(self, steps: Floats) -> DiagonalGmms:
+        """With each state's means moved by its row of steps (states, dim), and ready to score."""
+        means = steps.repeat(np.diff(self.offsets), 0)
+        gmms = replace(self, means=np.add(means, self.means, out=means))
+        vars(gmms)["packed"] = gmms._pack(self.packed)
+        return gmms
 
     def per_state(self, values: Floats) -> Floats:
         """Sums over each state's Gaussians."""

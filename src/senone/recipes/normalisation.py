@@ -98,7 +98,10 @@ def transform_speakers(trainer: Trainer) -> None:
 
 
 def add_first_pass(trainer: Trainer) -> None:
-    """Refit the mixtures to untransformed features, for speakers who have no transform yet."""
+    """Refit the mixtures to untransformed features, for speakers who have no transform yet.
+
+    They keep the same Gaussians, since Kaldi applies the posteriors of one set to the other.
+    """
     projection, gmms = trainer.model.front_end.projection, trainer.gmms
     if trainer.transforms:
         # What the speakers' transforms share belongs to the front end. A new speaker then starts,

@@ -117,11 +117,11 @@ class Trainer:
         """One pass of EM on the current frames and alignment."""
         jobs = self.data.jobs
         stats = self.data.total(lambda shard: gmms.accumulate(shard.frames, shard.posteriors, jobs))
-        updated = gmms.update(stats, self.floor, smoothing=_SMOOTHING)
-        return prune(updated, stats.occupancy, _LEAST_GAUSSIAN), stats
+        return gmms.update(stats, self.floor, smoothing=_SMOOTHING), stats
 
     def _em_pass(self, gaussians: int) -> None:
         gmms, stats = self.improved(self.gmms)
+        gmms = prune(gmms, stats.occupancy, _LEAST_GAUSSIAN)
         self.curve.append(Pass(self.model.stage, len(stats.occupancy), stats.per_frame))
         self.occupancy = self.gmms.per_state(stats.occupancy)
         if gaussians:
