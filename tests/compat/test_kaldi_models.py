@@ -26,6 +26,14 @@ def test_our_alignments_are_what_kaldi_finds_with_the_exported_model(kaldi, reci
     )
 
 
+def test_the_exported_topology_lists_each_phone_once_on_lines_without_tags(recipe):
+    """Kaldi's validate_lang.pl reads it by lines."""
+    lang = recipe / "exp/lang"
+    lines = (lang / "topo").read_text().splitlines()
+    listed = " ".join(line for line in lines if not line.startswith("<")).split()
+    assert sorted(listed) == sorted((lang / "phones/sets.int").read_text().split())
+
+
 def test_kaldi_builds_a_graph_from_the_export_and_decodes(kaldi, recipe):
     """The programs that mkgraph.sh runs."""
     kaldi(

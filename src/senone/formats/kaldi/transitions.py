@@ -132,13 +132,15 @@ def write_topologies(writer: Writer, topologies: Topologies) -> None:
     else:
         classes = "<ForwardPdfClass> {} <SelfLoopPdfClass> {}" if two_classes else "<PdfClass> {}"
         for place, hmm in enumerate(hmms):
-            phones = map(str, np.flatnonzero(places == place))
-            writer.token("\n<TopologyEntry>\n<ForPhones>", *phones, "</ForPhones>")
+            # validate_lang.pl takes every line that does not start with a tag for a list of phones.
+            phones = " ".join(map(str, np.flatnonzero(places == place)))
+            writer.token(f"\n<TopologyEntry>\n<ForPhones>\n{phones}\n</ForPhones>")
             for number, state in enumerate(hmm):
                 emits = classes.format(*state) if state.forward_class >= 0 else ""
                 moves = (f"<Transition> {to} {p:.9g}" for to, p in state.transitions)
                 writer.token(f"\n<State> {number} {emits}", *moves, "</State>")
-            writer.token("\n</TopologyEntry>\n")
+            writer.token("\n</TopologyEntry>")
+    writer.newline()
     writer.token("</Topology>")
     writer.newline()
 
