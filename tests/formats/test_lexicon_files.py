@@ -81,3 +81,20 @@ def test_real_lexicons(shared):
     assert mixed[3] == Entry("this", ("dh", "ih", "s"), (1.0, 0.43, 1.23, 0.85))
     xsampa = read_lexicon(shared / "formats/lexicons/test_xsampa.txt")
     assert not any(entry.numbers for entry in xsampa)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "read,0.5,R IY D\nby,1,B AY\n",
+        "read;0,5;R IY D\r\n;;\r\nby;1;B AY\r\n",
+        'read,"0,5",R,IY,D\nby,1,B,AY,\n',
+        '"read"\t"0.5"\t"R IY D"\n"by"\t"1"\t"B AY"\n',
+    ],
+)
+def test_a_spreadsheet_export_reads_like_the_plain_file(read, text):
+    assert read(text) == [Entry("read", ("R", "IY", "D"), (0.5,)), Entry("by", ("B", "AY"), (1.0,))]
+
+
+def test_a_comma_in_some_words_is_part_of_them(read):
+    assert [entry.word for entry in read("1,000 TH AW\nby B AY\n")] == ["1,000", "by"]

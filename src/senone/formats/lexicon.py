@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ MOST_PHONES = 1000
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMENT = re.compile(r"^\s*(;;;|##|# \S|#\s*$).*|\s#\s+[a-z]{3}.*")
+
+_FIRST_CELL = re.compile(r'(?:"(?:[^"]|"")+"|[^\s,;"]+(?=[,;]))([,;\t])')
 
 
 class Entry(NamedTuple):
@@ -27,7 +30,11 @@ def read_lexicon(path: PathLike, encoding: str = "utf-8") -> list[Entry]:
     text = read_text(path, encoding)
     if "#" in text or ";;;" in text:
         text = "\n".join(_COMMENT.sub("", line) for line in text.split("\n"))
-    rows = [(n, row) for n, line in enumerate(text.split("\n"), 1) if (row := _fields(line))]
+    try:
+        lines = _without_cells(text.split("\n"))
+    except csv.Error as error:
+        raise InputError(f"{path}: looks like CSV, but {error}") from None
+    rows = [(n, row) for n, line in enumerate(lines, 1) if (row := _fields(line))]
     require(rows, f"{path}: the lexicon has no entries")
     numbers = _numbers([fields for _, fields in rows])
     entries = []
@@ -37,6 +44,23 @@ def read_lexicon(path: PathLike, encoding: str = "utf-8") -> list[Entry]:
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     return entries
+
+
+def _without_cells(lines: list[str]) -> list[str]:
+    """A spreadsheet's export with plain tabs between its cells; any other lines as they are.
+
+    A word may hold a comma or a quote, so it takes every line to show that the file is an export.
+    """
+    marks = set()
+    for line in lines:
+        if line.strip(",; \t"):
+            if not (cell := _FIRST_CELL.match(line)):
+                return lines
+            marks.add(cell[1])
+    if len(marks) != 1:
+        return lines
+    mark = marks.pop()
+    return ["\t".join(next(csv.reader([line], delimiter=mark), [])) for line in lines]
 
 
 def _fields(line: str) -> list[str]:

@@ -110,7 +110,7 @@ class Lexicon:
         return self._folded.get(fold(word)) if number is None else number
 
     def tokenize(self, text: str) -> list[Token]:
-        """A transcript's words. Punctuation is dropped, unless the lexicon spells a word with it."""
+        """A transcript's words. Punctuation is dropped unless the lexicon spells a word with it."""
         tokens = []
         for typed in unicodedata.normalize("NFC", text).split():
             if (number := self.find(typed)) is not None:
