@@ -123,3 +123,12 @@ def test_mismatched_arguments_never_reach_a_kernel(rng):
         gmms.accumulate(frames + np.nan, Posteriors(2, [0]))
     with pytest.raises(InputError, match="do not fit"):
         DiagonalGmms(np.array([0, 9]), gmms.weights, gmms.means, gmms.variances)
+
+
+def test_moved_mixtures_score_with_their_new_means_and_leave_the_old_alone(isa, rng):
+    gmms, frames = random_gmms(rng, SIZES, 7), rng.normal(size=(20, 7))
+    steps = rng.normal(size=(len(SIZES), 7))
+    moved = gmms.moved(steps)
+    np.testing.assert_allclose(moved.means, gmms.means + steps.repeat(SIZES, 0))
+    for each in (moved, gmms):
+        np.testing.assert_allclose(each.log_likelihoods(frames), state_scores(each, frames), 1e-5)

@@ -44,9 +44,9 @@ cdef class PackedGmms:
         self.offsets.assign(&offsets[0], &offsets[0] + self.states + 1)
         if like is not None and (like.gaussians, like.dim) == (self.gaussians, self.dim):
             self.rows, self.constants = like.rows, like.constants
+            self.move_means(&means[0, 0])
         else:
-            self.pack(weights, variances)
-        self.move_means(&means[0, 0])
+            self.pack(weights, means, variances)
         self.mixtures = Mixtures(
             self.rows.data(), self.constants.data(), self.offsets.data(), self.dim
         )
@@ -58,15 +58,19 @@ cdef class PackedGmms:
             for i in range(self.rows.size() // 2):
                 rows[2 * i + 1] = -rows[2 * i] * means[i]
 
-    cdef pack(self, const double[::1] weights, const double[:, ::1] variances):
+    cdef pack(
+        self, const double[::1] weights, const double[:, ::1] means, const double[:, ::1] variances
+    ):
         cdef Py_ssize_t g, d
-        cdef double product, constant
+        cdef double scale, product, constant
         self.rows.resize(<size_t>2 * self.gaussians * self.dim)
         self.constants.resize(self.gaussians)
         with nogil:
             for g in range(self.gaussians):
                 for d in range(self.dim):
-                    self.rows[2 * (g * self.dim + d)] = sqrt(0.5 * M_LOG2E / variances[g, d])
+                    scale = sqrt(0.5 * M_LOG2E / variances[g, d])
+                    self.rows[2 * (g * self.dim + d)] = scale
+                    self.rows[2 * (g * self.dim + d) + 1] = -scale * means[g, d]
                 constant, product = log(weights[g]), 1
                 for d in range(self.dim):
                     product *= 2 * M_PI * variances[g, d]
