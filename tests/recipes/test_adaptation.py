@@ -76,7 +76,8 @@ def test_little_speech_gets_a_simpler_transform_that_does_no_harm(adaptive, name
     voice = listen_to_samples(aligner, samples, rate, adaptive.lexicon.tokenize(text))[1]
     plain = senone.Aligner(adaptive, adapt="none").align(samples, rate, text)
     assert voice.speaker.adaptation == kind
-    assert np.mean(boundary_errors(plain.phones, aligner.align(samples, rate, text).phones)) < 0.015
+    # Words, not phones: the two may choose pronunciations of different lengths.
+    assert np.mean(boundary_errors(plain.words, aligner.align(samples, rate, text).words)) < 0.015
 
 
 def test_vtln_recovers_the_speed(voices, lexicon):
