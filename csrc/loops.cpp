@@ -3,6 +3,7 @@
 #include "loops.h"
 
 #include "gaussians.h"
+#include "histograms.h"
 #include "matrices.h"
 #include "mfcc.h"
 #include "moments.h"
@@ -21,6 +22,7 @@ const Loops SENONE_ISA = {
     top, project_selected, score_substates, log_sum, substate_posteriors,
     total, add_floats, add_scaled,
     add_moments, add, subtract, gaussian_score,
+    entropy_score, mixed_information, divergence, excess,
 };
 
 }  // namespace senone

@@ -122,6 +122,16 @@ struct Loops {
   // Log-likelihood of a row of moments under its own Gaussian.
   // `floors` holds 1 / floor for each dimension, then the sum of log(2 pi floor).
   double (*gaussian_score)(double count, const double* row, int width, const double* floors);
+
+  // Log-likelihood of a row of counts under its own shares. The other arguments are not used.
+  double (*entropy_score)(double count, const double* row, int width, const double*);
+  // The sum of m log m, for m = share * p + (1 - share) * q > 0. Width is a multiple of kBlock.
+  float (*mixed_information)(const float* p, const float* q, float share, int width);
+  // The sum of (p - q) (log p - log q), for rows (2, width) of values and their logarithms.
+  // Width is a multiple of kBlock.
+  double (*divergence)(const double* a, const double* b, int width);
+  // The sum of p - min(p, q).
+  double (*excess)(const double* p, const double* q, int width);
 };
 
 // Those that this processor can run, best first, ending with null.

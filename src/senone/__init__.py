@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from senone.phonology import Lexicon
     from senone.recipes.adapt import adapt
     from senone.recipes.corpora import align_corpus, decode_corpus
+    from senone.recipes.failures import Failure
     from senone.recipes.sgmm import SubspaceOptions
-    from senone.recipes.speech import Failure
     from senone.recipes.train import train
     from senone.search.aligner import Aligner, Alignment, Interval
     from senone.search.assessment import Assessor
@@ -51,7 +51,7 @@ _HOMES = {
     "Corpus": "corpus",
     "Decoder": "search.decoder",
     "Decoding": "search.decoder",
-    "Failure": "recipes.speech",
+    "Failure": "recipes.failures",
     "InputError": "errors",
     "Interval": "search.aligner",
     "LanguageModel": "formats.arpa",

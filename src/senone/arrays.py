@@ -26,6 +26,12 @@ def offsets_of(lengths: ArrayLike) -> Ints:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
+def even_cuts(lengths: ArrayLike, parts: int) -> list[int]:
+    """Where to cut items into at most this many parts, of about one length. None is empty."""
+    offsets = offsets_of(lengths)
+    return sorted(set(np.searchsorted(offsets, np.linspace(0, offsets[-1], parts + 1)).tolist()))
+
+
 def are_offsets(offsets: Ints, total: int) -> bool:
     """Whether these cut `total` items into parts, none of them empty."""
     return bool(offsets[0] == 0 and offsets[-1] == total and (np.diff(offsets) > 0).all())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,16 @@ Result = TypeVar("Result")
 # Pieces of work per thread: enough that the last piece keeps no thread waiting long.
 _PIECES = 16
 _LARGEST_BATCH = 16
+_MOST_GRAINS = 256
+
+# On a thread of a pool: the event that is set once nobody waits for its results.
+_this_thread = threading.local()
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this now and then, since only the main thread hears Ctrl-C."""
+    if (abandoned := getattr(_this_thread, "abandoned", None)) and abandoned.is_set():
+        raise KeyboardInterrupt
 
 
 def thread_count(jobs: int | None) -> int:
@@ -42,16 +53,26 @@ def stream(
     from concurrent.futures import Future, ThreadPoolExecutor
 
     size = max(1, min(_LARGEST_BATCH, len(items) // (threads * _PIECES)))
-    pool = ThreadPoolExecutor(threads)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(threads, "senone", setattr, (_this_thread, "abandoned", abandoned))
+
+    def run(batch: Sequence[Item]) -> list[Result]:
+        results = []
+        for item in batch:
+            stop_if_abandoned()
+            results.append(work(item))
+        return results
+
     running: deque[Future[list[Result]]] = deque()
     try:
         for first in range(0, len(items), size):
-            running.append(pool.submit(list, map(work, items[first : first + size])))
+            running.append(pool.submit(run, items[first : first + size]))
             if len(running) >= threads * _PIECES:
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
@@ -67,7 +88,9 @@ def over_ranges(
     `offsets` (items + 1) is the cost of all the items before each.
     """
     costs = np.asarray(offsets)
-    pieces = int(min(thread_count(jobs) * _PIECES, max(1, costs[-1] // grain)))
+    grains = int(costs[-1] // grain)
+    # No piece is so long that Ctrl-C has to wait for it.
+    pieces = max(1, min(thread_count(jobs) * _PIECES, grains), grains // _MOST_GRAINS)
     cuts = np.searchsorted(costs, np.arange(1, pieces) * (costs[-1] / pieces))
     bounds = sorted({0, *cuts.tolist(), len(costs) - 1})
     each(lambda pair: work(*pair), list(pairwise(bounds)), jobs)

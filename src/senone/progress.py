@@ -21,8 +21,8 @@ class Progress:
     def failed(self, utterance: str, reason: str) -> None:
         """An utterance was left out."""
 
-    def unknown_words(self, counts: dict[str, int]) -> None:
-        """The transcripts' words that the lexicon lacks, commonest first."""
+    def unknown_words(self, counts: dict[str, int], guesses: dict[str, tuple[str, ...]]) -> None:
+        """The transcripts' words that the lexicon lacks, commonest first, and any guessed phones."""
 
 
 SILENT = Progress()

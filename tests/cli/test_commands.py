@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from senone.formats.intervals import read_textgrid
+from senone.formats.textgrids import read_textgrid
 from support import DEMO, read_status, small_corpus, spoken
 
 SENONE = [sys.executable, "-m", "senone"]

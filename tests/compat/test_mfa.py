@@ -8,7 +8,7 @@ import soundfile
 
 import senone
 from senone.compat import mfa
-from senone.formats.intervals import read_textgrid
+from senone.formats.textgrids import read_textgrid
 from senone.search.scoring import boundary_errors
 from support import corruptions
 

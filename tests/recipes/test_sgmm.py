@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import senone
-from senone.formats.intervals import read_textgrid
+from senone.formats.textgrids import read_textgrid
 from support import DEMO, error_rate, small_corpus, spoken
 
 

@@ -22,11 +22,28 @@ cdef class Criterion:
         floors = np.asarray(variance_floors, float)
         if floors.ndim != 1 or not len(floors) or not (np.isfinite(floors) & (floors > 0)).all():
             raise InputError("give one positive variance floor for each dimension")
-        cdef Criterion criterion = Criterion.__new__(Criterion)
-        criterion.function = <RowScore>loops().gaussian_score
-        criterion.parameters = np.append(1 / floors, np.log(2 * np.pi * floors).sum())
-        criterion.width = 2 * len(floors)
+        parameters = np.append(1 / floors, np.log(2 * np.pi * floors).sum())
+        return make(<RowScore>loops().gaussian_score, 2 * len(floors), parameters)
+
+    @staticmethod
+    def entropy(int bins):
+        """The log-likelihood, in nats, of a histogram under its own shares."""
+        return make(loops().entropy_score, bins, np.zeros(1))
+
+    @staticmethod
+    def compiled(function, int width):
+        """From an object with the `address` of a C function like those above."""
+        cdef Criterion criterion = make(<RowScore><size_t>function.address, width, np.zeros(1))
+        criterion.owner = function
         return criterion
+
+    def summed(self, int parts):
+        """The sum of this criterion over the parts of a row, each a count and then statistics."""
+        if self.parts or not self.width:
+            raise InputError("this criterion cannot be summed")
+        cdef Criterion total = make(self.function, parts * (self.width + 1), self.parameters)
+        total.parts, total.part_width, total.owner = parts, self.width, self.owner
+        return total
 
     def __call__(self, counts, rows):
         """The scores of counts (n) and rows (n, width)."""
@@ -41,3 +58,11 @@ cdef class Criterion:
             for i in range(count.shape[0]):
                 scores[i] = self.score(count[i], &row[i, 0])
         return result
+
+
+cdef Criterion make(RowScore function, int width, parameters):
+    if width < 1:
+        raise InputError("a row needs at least one number")
+    cdef Criterion criterion = Criterion.__new__(Criterion)
+    criterion.function, criterion.width, criterion.parameters = function, width, parameters
+    return criterion

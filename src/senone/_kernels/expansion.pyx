@@ -12,6 +12,7 @@ from libcpp.vector cimport vector
 
 from senone._kernels.decisions cimport Decisions
 from senone._kernels.graph cimport NONE, Arc, Graph, Node
+from senone._kernels.interrupts cimport worked
 
 from senone.errors import InputError
 
@@ -144,7 +145,7 @@ cdef class Expansion:
 
     cdef int run(self) except -1 nogil:
         cdef Place place
-        cdef size_t i
+        cdef size_t i, done = 0
         self.junction(0, 0)
         while not self.waiting.empty():
             place = self.waiting.back()
@@ -160,6 +161,7 @@ cdef class Expansion:
             sort(self.order.begin(), self.order.end())
             for i in range(self.order.size()):
                 self.speak(place.junction, self.order[i].second)
+            worked(&done, 64 * (1 + self.order.size()))
         return self.states.finish()
 
     cdef int junction(self, int node, uint64_t history) except -1 nogil:

@@ -64,6 +64,9 @@ cdef class Graph:
     def __init__(self):
         raise TypeError("use Graph.from_arrays or Graph.chain")
 
+    def __reduce__(self):
+        return _rebuild, self.arrays()
+
     @property
     def size(self):
         """The numbers of nodes and of arcs."""
@@ -164,3 +167,7 @@ cdef class Graph:
                 if not entering[self.arcs[i].target]:
                     free.push_back(self.arcs[i].target)
         return removed < count
+
+
+def _rebuild(*arrays):
+    return Graph.from_arrays(*arrays)

@@ -78,6 +78,10 @@ cdef extern from "loops.h" namespace "senone" nogil:
         void add(const double*, const double*, double*, int) const
         void subtract(const double*, const double*, double*, int) const
         void* gaussian_score
+        double (*entropy_score)(double, const double*, int, const double*) noexcept nogil
+        float mixed_information(const float*, const float*, float, int) const
+        double divergence(const double*, const double*, int) const
+        double excess(const double*, const double*, int) const
 
 
 cdef extern from *:

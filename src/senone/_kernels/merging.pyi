@@ -1,6 +1,4 @@
-from senone._kernels.criteria import Criterion
-from senone.arrays import Floats
+from senone._kernels.distances import Space
+from senone.arrays import Floats, Frames
 
-def merge_greedily(
-    counts: Floats, rows: Floats, criterion: Criterion, max_loss: float, extra: int
-) -> Floats: ...
+def merge_greedily(space: Space, matrix: Frames, max_loss: float, extra: int) -> Floats: ...

@@ -1,22 +1,30 @@
-"""Bottom-up clustering under any criterion, in memory linear in the number of rows."""
+"""Bottom-up clustering under any distance."""
 
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
-from libc.string cimport memcpy
+from libc.math cimport INFINITY, fabs, isnan
 from libcpp.vector cimport vector
 
-from senone._kernels.criteria cimport Criterion
-from senone._kernels.isa cimport loops
+from senone._kernels.distances cimport Space, row_start
+from senone._kernels.interrupts cimport worked
+from senone._kernels.isa cimport Scratch, prefetch
+
+from senone.errors import InputError
+
+cdef enum:
+    AHEAD = 8  # cells of a column fetched before they are needed
 
 
-def merge_greedily(counts, rows, Criterion criterion not None, double max_loss, int extra):
-    """Pool the pair that loses least while the loss is at most `max_loss`, then `extra` more.
+def merge_greedily(Space space not None, float[::1] matrix not None, double max_loss, int extra):
+    """Pool the nearest pair while it is within `max_loss`, then `extra` more.
 
-    Returns a SciPy linkage (merges, 4): the two clusters, the loss, and the rows in their union.
+    `matrix` is as `space.fill` left it, and both are used up. Returns a SciPy linkage (merges, 4):
+    the two clusters, their distance, and the rows in their union.
     """
-    cdef Merger merger = Merger(counts, rows, criterion)
+    if matrix.shape[0] != <Py_ssize_t>space.size * (space.size - 1) // 2:
+        raise ValueError("the matrix does not fit the rows")
+    cdef Merger merger = Merger(space, matrix)
     cdef int merges
     with nogil:
         merges = merger.run(max_loss, extra)
@@ -25,73 +33,98 @@ def merge_greedily(counts, rows, Criterion criterion not None, double max_loss, 
 
 @cython.final
 cdef class Merger:
-    """Each cluster keeps a lower bound on its loss with any later one. A bound goes stale when its
-    partner changes, and is worked out again only if it comes up as the least, so the result is
-    exact even though these losses can shrink as clusters grow.
+    """Each cluster keeps a lower bound on its distance to any later one. A bound goes stale when
+    its partner changes, and is worked out again only if it comes up as the least, so the result is
+    exact even though these distances can shrink as clusters grow.
+
+    The matrix only rules pairs out. Any that might be the nearest is measured again, exactly.
     """
 
-    cdef Criterion criterion
-    cdef double[::1] counts, scores, pooled
-    cdef double[:, ::1] rows, linkage
+    cdef Space space
+    cdef float[::1] matrix
+    cdef double[:, ::1] linkage
+    cdef Scratch scratch
     cdef vector[double] bounds
-    cdef vector[int] partners, names, sizes  # a stale bound's partner is -1; a merged row's size, 0
-    cdef int size
+    cdef vector[int] alive, partners, names, sizes  # a stale bound's partner is -1
+    cdef size_t done
 
-    def __cinit__(self, counts, rows, Criterion criterion):
-        self.criterion, self.scores = criterion, criterion(counts, rows)
-        self.counts, self.rows = np.array(counts, float), np.array(rows, float, order="C")
-        self.size = len(counts)
-        self.pooled, self.linkage = np.empty(criterion.width), np.empty((self.size, 4))
-        self.bounds.assign(self.size, -INFINITY)
-        self.partners.assign(self.size, -1)
-        self.sizes.assign(self.size, 1)
-        self.names = range(self.size)
+    def __cinit__(self, Space space, float[::1] matrix):
+        self.space, self.matrix, self.scratch = space, matrix, Scratch(2 * space.width)
+        self.linkage = np.empty((space.size, 4))
+        self.bounds.assign(space.size, -INFINITY)
+        self.partners.assign(space.size, -1)
+        self.sizes.assign(space.size, 1)
+        self.names = self.alive = range(space.size)
 
-    cdef double pool(self, int a, int b) noexcept nogil:
-        loops().add(&self.rows[a, 0], &self.rows[b, 0], &self.pooled[0], self.criterion.width)
-        return self.criterion.score(self.counts[a] + self.counts[b], &self.pooled[0])
+    cdef inline int offer(self, int a, int b, double rough) except -1 nogil:
+        if rough - 3e-4 * fabs(rough) > self.bounds[a]:
+            return 0
+        cdef double distance = self.space.exact(a, b, self.scratch.doubles)
+        if isnan(distance):
+            with gil:
+                raise InputError("a distance is NaN")
+        if distance < self.bounds[a] or (distance == INFINITY == self.bounds[a]):
+            self.bounds[a], self.partners[a] = distance, b
+        return 0
 
-    cdef void offer(self, int a, int b) noexcept nogil:
-        cdef double loss = self.scores[a] + self.scores[b] - self.pool(a, b)
-        if loss < self.bounds[a]:
-            self.bounds[a], self.partners[a] = loss, b
+    cdef int refresh(self, int place) except -1 nogil:
+        cdef int a = self.alive[place], count = self.alive.size(), i
+        cdef const float* row = &self.matrix[0] + row_start(a, self.space.size)
+        cdef float least = INFINITY
+        for i in range(place + 1, count):
+            least = min(least, row[self.alive[i]])
+        least += 6e-4 * fabs(least)
+        self.bounds[a] = INFINITY
+        for i in range(place + 1, count):
+            if not row[self.alive[i]] > least:
+                self.offer(a, self.alive[i], row[self.alive[i]])
+        return worked(&self.done, count)
 
-    cdef int run(self, double max_loss, int extra) noexcept nogil:
-        cdef int merges = 0, a, i
-        while merges + 1 < self.size:
-            a = 0
-            for i in range(self.size):
-                if self.bounds[i] < self.bounds[a]:
-                    a = i
-            if (self.bounds[a] > max_loss and extra <= 0) or self.bounds[a] == INFINITY:
+    cdef int run(self, double max_loss, int extra) except -1 nogil:
+        cdef int merges = 0, place, a, i
+        cdef double least
+        for place in range(self.space.size - 1):
+            self.refresh(place)
+        while self.alive.size() > 1:
+            place, least = 0, INFINITY
+            for i in range(<int>self.alive.size() - 1):
+                if self.bounds[self.alive[i]] < least:
+                    place, least = i, self.bounds[self.alive[i]]
+            a = self.alive[place]
+            if least > max_loss and extra <= 0:
                 break
-            if self.partners[a] >= 0:
-                if self.bounds[a] > max_loss:
-                    max_loss, extra = -INFINITY, extra - 1
-                self.merge(a, self.partners[a], merges)
-                merges += 1
+            if self.partners[a] < 0:
+                self.refresh(place)
                 continue
-            self.bounds[a] = INFINITY
-            for i in range(a + 1, self.size):
-                if self.sizes[i]:
-                    self.offer(a, i)
+            if least > max_loss:
+                max_loss, extra = -INFINITY, extra - 1
+            self.merge(a, self.partners[a], merges)
+            merges += 1
         return merges
 
-    cdef void merge(self, int a, int b, int number) noexcept nogil:
-        cdef int i
+    cdef int merge(self, int a, int b, int number) except -1 nogil:
+        cdef int size = self.space.size, count = self.alive.size(), kept = 0, other, i
+        cdef float* matrix = &self.matrix[0]
+        cdef double rough
         self.linkage[number, 0] = min(self.names[a], self.names[b])
         self.linkage[number, 1] = max(self.names[a], self.names[b])
         self.linkage[number, 2] = self.bounds[a]
-        self.linkage[number, 3] = self.sizes[a] + self.sizes[b]
-        self.scores[a] = self.pool(a, b)
-        memcpy(&self.rows[a, 0], &self.pooled[0], self.criterion.width * sizeof(double))
-        self.counts[a] += self.counts[b]
-        self.sizes[a] += self.sizes[b]
-        self.names[a] = self.size + number
-        self.sizes[b], self.bounds[b] = 0, INFINITY
-        for i in range(b):
-            if self.partners[i] == a or self.partners[i] == b:
-                self.partners[i] = -1
-            if i < a and self.sizes[i]:
-                self.offer(i, a)
+        self.linkage[number, 3] = self.sizes[a] = self.sizes[a] + self.sizes[b]
+        self.names[a] = size + number
+        self.space.pool(a, b)
+        for i in range(count):
+            other = self.alive[i]
+            self.alive[kept] = other
+            kept += other != b
+            if self.partners[other] == a or self.partners[other] == b:
+                self.partners[other] = -1
+            if other < a:
+                prefetch(matrix + row_start(min(self.alive[min(i + AHEAD, count - 1)], a), size) + a)
+                rough = self.space.near(other, a, self.scratch.doubles)
+                matrix[row_start(other, size) + a] = rough
+                self.offer(other, a, rough)
+            elif a != other != b:
+                matrix[row_start(a, size) + other] = self.space.near(a, other, self.scratch.doubles)
+        self.alive.resize(kept)
         self.bounds[a] = -INFINITY
+        return worked(&self.done, count * (self.space.width // 16 + 4))

@@ -10,6 +10,7 @@ from libc.string cimport memset
 from libcpp.vector cimport vector
 
 from senone._kernels.graph cimport NONE, Arc, Graph, Node
+from senone._kernels.interrupts cimport worked
 from senone._kernels.isa cimport BLOCK, Scratch, prefetch
 from senone._kernels.scorer cimport Scorer
 
@@ -108,13 +109,14 @@ cdef class Search:
         self.scored_from.assign(graph.symbols, -BLOCK)
 
     cdef int run(self) except -1 nogil:
-        cdef size_t collect_at = FIRST_COLLECTION
+        cdef size_t collect_at = FIRST_COLLECTION, done = 0
         cdef int frame
         self.steps.push_back(Step(0, NONE, 0, 0))  # where all paths begin
         self.tokens.push_back(Token(0, 0, 0))
         self.cutoff = INFINITY
         self.follow_epsilons(0)
         for frame in range(self.scorer.frames):
+            worked(&done, 8 * self.tokens.size())
             self.consume(frame)
             self.follow_epsilons(frame + 1)
             if self.tokens.empty():

@@ -10,6 +10,7 @@ from libcpp.unordered_map cimport unordered_map
 from libcpp.vector cimport vector
 
 from senone._kernels.graph cimport NONE, Arc, Graph
+from senone._kernels.interrupts cimport worked
 
 # The columns of a pronunciation's costs.
 cdef enum:
@@ -52,11 +53,14 @@ cdef class Speller:
         self.silence = len(costs) - 1
         self.looks_back = (costs[:, <int>PAUSE_BEFORE] != costs[:, <int>NO_PAUSE_BEFORE]).any()
 
-    def spell(self, Graph words not None):
-        """The graph of units. The last arc of each pronunciation is labelled with its number."""
+    def spell(self, Graph words not None, float pause_cost=0):
+        """The graph of units. The last arc of each pronunciation is labelled with its number.
+
+        `pause_cost` is added for a pause after a word, unless the words can end there.
+        """
         if words.symbols >= self.word_offsets.shape[0]:
             raise ValueError(f"word {words.symbols - 1} is not in the lexicon")
-        cdef Spelling spelling = Spelling(self, words)
+        cdef Spelling spelling = Spelling(self, words, pause_cost)
         with nogil:
             spelling.run()
         return spelling.phones
@@ -70,11 +74,13 @@ cdef class Spelling:
 
     cdef Speller lexicon
     cdef Graph words, phones
+    cdef float pause_cost
     cdef vector[Choice] choices
     cdef vector[pair[int32_t, int32_t]] order  # (unit at the current depth, choice)
     cdef unordered_map[int64_t, int32_t] tails
 
-    def __cinit__(self, Speller lexicon, Graph words):
+    def __cinit__(self, Speller lexicon, Graph words, float pause_cost):
+        self.pause_cost = pause_cost
         self.lexicon, self.words, self.phones = lexicon, words, Graph.__new__(Graph)
 
     cdef inline int root(self, int node, bint after_pause) noexcept nogil:
@@ -83,20 +89,25 @@ cdef class Spelling:
 
     cdef int run(self) except -1 nogil:
         cdef int count = self.words.finals.size(), node, after_pause
+        cdef size_t done = 0
         for node in range(self.root(count, False)):
             self.phones.add_node()
         self.add_optional_pause(0, self.lexicon.silence, 0)
         for node in range(count):
             for after_pause in range(1 + self.lexicon.looks_back):
                 self.add_words(node, after_pause)
+                worked(&done, 64 * (1 + self.choices.size()))
         return self.phones.finish()
 
     cdef int add_optional_pause(self, int source, int pronunciation, int node) except -1 nogil:
         cdef const float* costs = &self.lexicon.costs[pronunciation, 0]
         cdef int silence = self.lexicon.silence
         self.phones.add_arc(source, self.root(node, False), NONE, NONE, costs[<int>NO_PAUSE_AFTER])
+        cdef float cost = costs[<int>PAUSE_AFTER]
+        if source and self.words.finals[node] == INFINITY:
+            cost += self.pause_cost
         return self.phones.add_arc(
-            source, self.root(node, True), self.unit(silence, 0), silence, costs[<int>PAUSE_AFTER]
+            source, self.root(node, True), self.unit(silence, 0), silence, cost
         )
 
     cdef int add_words(self, int node, bint after_pause) except -1 nogil:

@@ -19,6 +19,9 @@ class RootSplitter:
         plans: Sequence[QuestionPlan],
         criterion: Criterion,
         min_count: float,
+        min_gain: float,
+        choices: int,
+        seed: int,
     ) -> None: ...
     def nodes(self) -> NDArray[np.void]: ...
     def pooled(self, nodes: Ints) -> tuple[Floats, Floats]: ...

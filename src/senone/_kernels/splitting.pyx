@@ -4,11 +4,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 from libcpp.vector cimport vector
 
 from senone._kernels.criteria cimport Criterion
+from senone._kernels.interrupts cimport worked
 from senone._kernels.isa cimport Loops, Scratch, loops, prefetch
 
 cdef enum:
@@ -78,11 +79,24 @@ cdef struct Part:
     int32_t contexts
 
 
+cdef struct Split:
+    double gain
+    int32_t column, question
+
+
+cdef inline uint64_t scrambled(uint64_t x) noexcept nogil:
+    """SplitMix64's output function."""
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9ULL
+    x = (x ^ x >> 27) * 0x94D049BB133111EBULL
+    return x ^ x >> 31
+
+
 @cython.final
 cdef class RootSplitter:
     """Grows the tree of the contexts `index`. A negative value in a context is an absent key.
 
-    `rows` may be a strided, unaligned view, such as one of a file.
+    `rows` may be a strided, unaligned view, such as one of a file. A node takes any one of its
+    `choices` best splits that gain over `min_gain`; the seed and the node decide which.
     """
 
     cdef const int32_t[:, ::1] contexts
@@ -92,7 +106,10 @@ cdef class RootSplitter:
     cdef list plans
     cdef vector[void*] plan_of  # the same, for use without the GIL
     cdef Criterion criterion
-    cdef double min_count
+    cdef double min_count, min_gain
+    cdef size_t choices, done
+    cdef uint64_t seed
+    cdef vector[Split] leaders  # best first
     cdef int columns, width, stride
     cdef vector[int] first_bins  # each column's; its first bin is for absent keys
     cdef vector[TreeNode] tree
@@ -107,8 +124,10 @@ cdef class RootSplitter:
 
     def __cinit__(
         self, contexts not None, counts not None, rows not None, index, plans,
-        Criterion criterion not None, min_count,
+        Criterion criterion not None, min_count, min_gain, int choices, seed,
     ):
+        self.min_gain, self.choices, self.seed = min_gain, max(choices, 1), seed
+        self.leaders.reserve(self.choices + 1)
         self.contexts, self.counts, self.rows = contexts, counts, rows
         self.index = np.array(index, np.int32)
         self.plans, self.criterion, self.min_count = list(plans), criterion, min_count
@@ -197,6 +216,7 @@ cdef class RootSplitter:
         """Split a node, whose histogram is at `level`, and then its descendants."""
         cdef int small, large
         while self.worth_splitting(node, threshold):
+            worked(&self.done, (self.tree[node].end - self.tree[node].begin + 64) * self.stride)
             self.split(node)
             small, large = self.tree[node].yes, self.tree[node].no
             if 2 * self.tree[small].end > self.tree[node].begin + self.tree[node].end:
@@ -276,17 +296,37 @@ cdef class RootSplitter:
                 )
         best.count = self.total[self.width]
         cdef double unsplit = self.criterion.score(best.count, self.total)
+        self.leaders.clear()
         for column in range(self.columns):
             # A key that some context lacks cannot be asked about.
             if not histogram.contexts[self.first_bins[column]]:
                 self.try_column(
                     best, column, <QuestionPlan>self.plan_of[column], histogram, unsplit
                 )
-        if best.column >= 0:
-            best.question = self.first_alike(
-                best.question, <QuestionPlan>self.plan_of[best.column],
-                histogram.contexts + self.first_bins[best.column] + 1,
-            )
+        if self.leaders.empty():
+            return
+        while self.leaders.size() > 1 and self.leaders.back().gain <= self.min_gain:
+            self.leaders.pop_back()
+        cdef uint64_t draw = scrambled(scrambled(self.seed + best.begin) + best.end)
+        cdef Split chosen = self.leaders[draw % self.leaders.size()]
+        best.gain, best.column = chosen.gain, chosen.column
+        best.question = self.first_alike(
+            chosen.question, <QuestionPlan>self.plan_of[best.column],
+            histogram.contexts + self.first_bins[best.column] + 1,
+        )
+
+    cdef inline void rank(self, Split split, double tolerance) noexcept nogil:
+        """Gains within the tolerance are those of one split, reached by two questions."""
+        cdef size_t place = self.leaders.size()
+        while place and split.gain - tolerance > self.leaders[place - 1].gain:
+            place -= 1
+        if place == self.choices or (
+            place and split.gain + tolerance >= self.leaders[place - 1].gain
+        ):
+            return
+        self.leaders.insert(self.leaders.begin() + place, split)
+        if self.leaders.size() > self.choices:
+            self.leaders.pop_back()
 
     cdef void try_column(
         self, TreeNode* best, int column, QuestionPlan plan, Histogram histogram, double unsplit
@@ -324,9 +364,8 @@ cdef class RootSplitter:
                 self.criterion.score(count, whole.row)
                 + self.criterion.score(best.count - count, self.rest) - unsplit
             )
-            # Rounding must not decide between two columns that split the node alike.
-            if gain - 1e-12 * fabs(unsplit) > best.gain:
-                best.gain, best.column, best.question = gain, column, plan.order[place]
+            if gain > -INFINITY:
+                self.rank(Split(gain, column, plan.order[place]), 1e-12 * fabs(unsplit))
 
     cdef int first_alike(self, int chosen, QuestionPlan plan, const int32_t* seen) noexcept nogil:
         """The first question that parts the seen values as the chosen one does, or its opposite."""

@@ -25,9 +25,11 @@ def best_warp(
     front_end: FrontEnd,
     sounds: Sequence[tuple[np.ndarray, int]],
     posteriors: Posteriors,
+    lengths: Sequence[int] | None = None,
 ) -> float:
-    """From 0.78 to 1.22, for sounds (samples and rate) whose joined frames have these
-    posteriors.
+    """From 0.78 to 1.22, for sounds (samples and rate) whose joined frames have these posteriors.
+
+    `lengths` are their frames, if rounding has left any a frame longer or shorter than its sound.
     """
     if posteriors.total < _LEAST_FRAMES:
         return 1.0
@@ -35,6 +37,8 @@ def best_warp(
     @lru_cache
     def fit(percent: int) -> float:
         cepstra = [warped(front_end.mfcc, percent / 100)(*sound) for sound in sounds]
+        if lengths:
+            cepstra = [c.take(range(n), 0, mode="clip") for c, n in zip(cepstra, lengths, strict=True)]
         mean = front_end.mean(cepstra)
         frames = np.concatenate([front_end.projection(part, mean) for part in cepstra])
         stats = gmms.accumulate(frames, posteriors, 1)

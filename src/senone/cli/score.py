@@ -14,7 +14,7 @@ from senone.cli.common import open_corpus
 from senone.cli.console import Console
 from senone.errors import InputError, require
 from senone.formats.hypotheses import read_hypotheses
-from senone.formats.intervals import read_textgrid
+from senone.formats.textgrids import read_textgrid
 from senone.search.scoring import WordErrors, boundary_errors, word_errors
 
 _TOLERANCES_MS = (10, 20, 50)

@@ -1,25 +1,15 @@
-"""A folder of recordings, each with a .lab or .txt transcript; each subfolder is a speaker."""
+"""A list of utterances, from whichever layout they are kept in."""
 
 from __future__ import annotations
 
-import os
-import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from senone.corpus.kaldi_folder import read_kaldi_folder
+from senone.corpus.files import folders, pair_files
 from senone.corpus.utterance import Utterance
 from senone.errors import InputError, require
-from senone.formats.files import PathLike
-
-_TRANSCRIPTS = (".lab", ".txt")
-# What soundfile reads, and what people record that it does not: those get a row and a remedy.
-_RECORDINGS = re.compile(
-    r"\.(wave?|flac|og[ga]|opus|mp[23]|sph|nist|aif[fc]?|au|snd|caf|w64|rf64|bwf|voc|avr|ircam|sf"
-    r"|paf|pvf|8?svx|sds|wve|xi|m4a|aac|wma|amr)"
-)
+from senone.formats.files import PathLike, composed
 
 
 @dataclass(frozen=True)
@@ -27,28 +17,63 @@ class Corpus:
     utterances: tuple[Utterance, ...]
 
     @staticmethod
-    def load(path: PathLike, encoding: str = "utf-8", allow_commands: bool = False) -> Corpus:
-        """List a folder's utterances, in order of id. No recording is read yet.
+    def load(
+        path: PathLike,
+        encoding: str = "utf-8",
+        allow_commands: bool = False,
+        speakers: str | int | None = None,
+        tiers: Sequence[str] = (),
+    ) -> Corpus:
+        """List the utterances of a folder, a table or Sphinx's .fileids, in order of id.
 
-        A folder with a wav.scp is one of Kaldi's, and the commands in it need `allow_commands`.
+        The commands in a Kaldi wav.scp need `allow_commands`. `speakers` is "prefix", a number of
+        characters, "files" or "channels". `tiers` are those of TextGrids that hold transcripts.
         """
         root = Path(path)
-        require(root.is_dir(), f"{root}: no such folder")
-        if (root / "wav.scp").is_file():
-            utterances = list(read_kaldi_folder(root, encoding, allow_commands))
-        else:
-            folders = _folders(root, set())
-            utterances = [u for listing in folders for u in _pair_files(root, *listing, encoding)]
+        require(root.exists(), f"{root}: no such folder")
+        utterances = list(_read(root, encoding, allow_commands, tiers))
         require(utterances, f"{root}: no recordings were found")
-        return Corpus(tuple(sorted(utterances, key=lambda utterance: utterance.id)))
+        if speakers:
+            from senone.corpus.speakers import with_speakers
+
+            utterances = list(with_speakers(utterances, speakers))
+        by_id = {utterance.id: utterance for utterance in utterances}
+        if clash := next((u.id for u in utterances if by_id[u.id] != u), None):
+            raise InputError(f"{root}: two utterances have the id {clash}")
+        return Corpus(tuple(by_id[name] for name in sorted(by_id)))
+
+    @staticmethod
+    def joined(corpora: Mapping[str, Corpus]) -> Corpus:
+        """From each language's, whose code goes before its ids and speakers."""
+        return Corpus(
+            tuple(
+                replace(
+                    u,
+                    id=f"{code}/{u.id}",
+                    speaker=f"{code}/{u.speaker}",
+                    document=u.document and f"{code}/{u.document}",
+                    language=code,
+                )
+                for code, corpus in corpora.items()
+                for u in corpus
+            )
+        )
 
     def subset(self, ids: Iterable[str]) -> Corpus:
-        wanted = {_composed(name) for name in ids}
-        kept = tuple(u for u in self.utterances if _composed(u.id) in wanted)
-        if missing := wanted - {_composed(utterance.id) for utterance in kept}:
+        """The id of a recording brings all its utterances."""
+        wanted = {composed(name) for name in ids}
+        kept = tuple(u for u in self if composed(u.id) in wanted or composed(u.input) in wanted)
+        if missing := wanted - {composed(name) for u in kept for name in (u.id, u.input)}:
             raise InputError(f"{len(missing)} ids are not in the corpus, such as {min(missing)!r}")
         require(kept, "the subset is empty")
         return Corpus(kept)
+
+    def inputs(self) -> dict[str, list[Utterance]]:
+        """The utterances of each input, by its id."""
+        grouped: dict[str, list[Utterance]] = {}
+        for utterance in self:
+            grouped.setdefault(utterance.input, []).append(utterance)
+        return grouped
 
     def __len__(self) -> int:
         return len(self.utterances)
@@ -57,44 +82,38 @@ class Corpus:
         return iter(self.utterances)
 
 
-def _composed(name: str) -> str:
-    """macOS stores the accents of file names decomposed."""
-    return unicodedata.normalize("NFC", name)
+def _read(
+    root: Path, encoding: str, allow_commands: bool, tiers: Sequence[str]
+) -> Iterable[Utterance]:
+    if root.is_file():
+        return _read_list(root, encoding)
+    if (root / "wav.scp").is_file():
+        from senone.corpus.kaldi_folder import read_kaldi_folder
+
+        return read_kaldi_folder(root, encoding, allow_commands)
+    listings = list(folders(root))
+    found = [u for listing in listings for u in pair_files(root, *listing, encoding, tiers)]
+    if any(utterance.transcript for utterance in found):
+        return found
+    from senone.corpus.table import SUFFIXES, is_corpus_table
+
+    near = [f / name for f, names in listings if f in (root, root / "etc") for name in names]
+    if lists := [path for path in near if path.suffix == ".fileids"]:
+        return [utterance for path in lists for utterance in _read_list(path, encoding)]
+    tables = [p for p in near if p.suffix.lower() in SUFFIXES and is_corpus_table(p, encoding)]
+    names = " and ".join(path.name for path in tables)
+    require(len(tables) < 2, f"{root}: {names} each list a corpus; give one of them as the corpus")
+    return _read_list(tables[0], encoding) if tables else found
 
 
-def _folders(folder: Path, above: set[Path]) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names. Links are followed, unless they lead back up."""
-    real = folder.resolve()
-    if real in above:
-        return
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not entry.name.startswith(".")]
-    yield folder, sorted(entry.name for entry in entries if not entry.is_dir())
-    for entry in entries:
-        if entry.is_dir():
-            yield from _folders(folder / entry.name, above | {real})
+def _read_list(path: Path, encoding: str) -> Iterable[Utterance]:
+    from senone.corpus.sphinx_lists import read_sphinx_list
+    from senone.corpus.table import SUFFIXES, read_table
 
-
-def _pair_files(root: Path, folder: Path, names: list[str], encoding: str) -> Iterator[Utterance]:
-    speaker = folder.relative_to(root).as_posix()
-    stems: dict[str, list[tuple[str, str]]] = {}
-    for name in names:
-        stem, suffix = os.path.splitext(name)
-        stems.setdefault(_composed(stem), []).append((suffix.lower(), name))
-    for files in stems.values():
-        recordings = [name for suffix, name in files if _RECORDINGS.fullmatch(suffix)]
-        texts = sorted((suffix, name) for suffix, name in files if suffix in _TRANSCRIPTS)
-        problem = None
-        if not recordings:
-            # A lone .txt is more likely to be notes or a lexicon than a transcript.
-            if not texts or texts[0][0] != ".lab":
-                continue
-            recordings, problem = [texts[0][1]], "the transcript has no recording beside it"
-        elif len(recordings) > 1:
-            problem = f"{' and '.join(recordings)} would have the same id; keep one"
-        stem = os.path.splitext(recordings[0])[0]
-        name = stem if folder == root else f"{speaker}/{stem}"
-        if any(character in name for character in "\t\n\r"):
-            problem = "the name has a tab or a line break; rename it"
-        transcript = folder / texts[0][1] if texts else None
-        yield Utterance(name, speaker, folder / recordings[0], transcript, encoding, problem)
+    if path.suffix in (".fileids", ".transcription"):
+        return read_sphinx_list(path.with_suffix(".fileids"), encoding)
+    require(
+        path.suffix.lower() in (*SUFFIXES, ".txt"),
+        f"{path}: a corpus is a folder, a table saved as CSV or TSV, or Sphinx's .fileids",
+    )
+    return read_table(path, encoding)

@@ -8,26 +8,27 @@ from pathlib import Path, PureWindowsPath
 
 from senone.corpus.utterance import Utterance
 from senone.errors import InputError, require
-from senone.formats.files import read_text
+from senone.formats.files import numbered_lines
 
 
-def _table(path: Path, encoding: str) -> dict[str, str]:
-    table: dict[str, str] = {}
-    lines = read_text(path, encoding).split("\n") if path.exists() else []
-    for number, line in enumerate(lines, 1):
-        if fields := line.strip().split(None, 1):
-            require(fields[0] not in table, f"{path}, line {number}: {fields[0]} is listed twice")
-            table[fields[0]] = "".join(fields[1:])
+def _table(path: Path, encoding: str) -> dict[str, tuple[int, str]]:
+    """The line of each id, and the rest of that line."""
+    table: dict[str, tuple[int, str]] = {}
+    for number, line in numbered_lines(path, encoding) if path.exists() else []:
+        name, *rest = line.split(None, 1)
+        require(name not in table, f"{path}, line {number}: {name} is listed twice")
+        table[name] = number, "".join(rest)
     return table
 
 
-def _segment(path: Path, name: str, row: str) -> tuple[str, tuple[float, float] | None]:
+def _segment(path: Path, line: int, row: str) -> tuple[str, tuple[float, float] | None, int | None]:
     try:
-        recording, start, end = row.split()[:3]
+        recording, start, end, *channel = row.split()
         # An end of -1 is the end of the recording.
-        return recording, (float(start), math.inf if float(end) == -1 else float(end))
+        span = float(start), math.inf if float(end) == -1 else float(end)
+        return recording, span, abs(int(channel[0])) if channel else None
     except ValueError:
-        raise InputError(f"{path}: expected RECORDING START END after {name}") from None
+        raise InputError(f"{path}, line {line}: expected ID RECORDING START END") from None
 
 
 def read_kaldi_folder(folder: Path, encoding: str, allow_commands: bool) -> Iterator[Utterance]:
@@ -35,18 +36,17 @@ def read_kaldi_folder(folder: Path, encoding: str, allow_commands: bool) -> Iter
     places, texts, speakers, segments = (
         _table(folder / name, encoding) for name in ("wav.scp", "text", "utt2spk", "segments")
     )
-    for name, place in places.items():
+    for name, (_, place) in places.items():
         require(
             allow_commands or not place.endswith("|"),
             f"{folder / 'wav.scp'}: {name} is a command, and runs only with --allow-commands",
         )
     for name in (segments or places).keys() | texts:
-        recording, span = (
-            _segment(folder / "segments", name, segments[name])
-            if name in segments
-            else (name, None)
+        recording, span, channel = (
+            _segment(folder / "segments", *segments[name]) if name in segments else (name, None, None)
         )
-        place, problem = places.get(recording, ""), None
+        place, problem = places.get(recording, (0, ""))[1], None
+        line, words = texts.get(name, (None, None))
         if not place:
             problem = f"wav.scp has no recording {recording}"
         elif PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
@@ -54,10 +54,14 @@ def read_kaldi_folder(folder: Path, encoding: str, allow_commands: bool) -> Iter
         command = place[:-1] if place.endswith("|") else None
         yield Utterance(
             name,
-            speakers.get(name, recording),
+            speakers.get(name, (0, recording))[1],
             Path(recording if command else place),
-            problem=problem,
-            words=texts.get(name),
-            span=span,
-            command=command,
+            folder / "text" if line else None,
+            encoding,
+            problem,
+            words,
+            span,
+            command,
+            channel,
+            line,
         )

@@ -74,6 +74,10 @@ class Background:
     def __post_init__(self) -> None:
         require(self.shortlist >= self.selected > 0, "the shortlist must be at least the selection")
 
+    @property
+    def means(self) -> Floats:
+        return self.gmm.means
+
     @cached_property
     def diagonal(self) -> DiagonalSelector:
         return DiagonalSelector(self.gmm.weights, self.gmm.means, self.gmm.variances)

@@ -86,6 +86,12 @@ class DiagonalGmms:
         variances = np.maximum(squares - means**2, variance_floor)
         return DiagonalGmms(np.arange(len(counts) + 1), np.ones(len(counts)), means, variances)
 
+    @staticmethod
+    def standard(states: int, dim: int) -> DiagonalGmms:
+        """Each state is the standard normal distribution."""
+        ones = np.ones((states, dim))
+        return DiagonalGmms(np.arange(states + 1), np.ones(states), 0 * ones, ones)
+
     @property
     def states(self) -> int:
         return len(self.offsets) - 1

@@ -16,6 +16,8 @@ from senone.features.mfcc import Mfcc
 
 # C0 this far above digital silence is about one 16-bit step of noise.
 _AUDIBLE = 0.5
+# Single precision can sum this many frames.
+_PIECE = 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,14 +111,21 @@ class FrontEnd:
         """Which frames are more than digital silence."""
         return cepstra[:, 0] > self.mfcc.silence_level + _AUDIBLE
 
-    def mean(self, recordings: Iterable[Frames]) -> Floats:
+    def total(self, cepstra: Frames) -> Floats:
+        """(1 + cepstra): the number of audible frames, and their sum."""
+        sums = np.zeros(1 + self.mfcc.cepstra)
+        for first in range(0, len(cepstra), _PIECE):
+            weights = float32(self.audible(part := cepstra[first : first + _PIECE]))
+            sums[0] += weights.sum()
+            sums[1:] += weights @ part
+        return sums
+
+    def mean_from(self, total: Floats) -> Floats:
         """A speaker's mean cepstrum. Digital silence says nothing of the voice or the channel."""
-        total, count = np.zeros(self.mfcc.cepstra), 0.0
-        for cepstra in recordings if self.subtract_mean else ():
-            weights = float32(self.audible(cepstra))
-            total += weights @ cepstra
-            count += float(weights.sum())
-        return total / max(count, 1)
+        return np.asarray(total[1:] * (self.subtract_mean / max(total[0], 1)))
+
+    def mean(self, recordings: Iterable[Frames]) -> Floats:
+        return self.mean_from(sum(map(self.total, recordings), np.zeros(1 + self.mfcc.cepstra)))
 
     def __call__(self, samples: ArrayLike, sample_rate: int) -> Frames:
         """(frames, dim) for one recording, normalised by its own mean."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -90,23 +90,43 @@ class Mfcc:
 
         Floats run from -1 to 1, and integers over their type's range.
         """
-        signal = _mono(np.asarray(samples))
+        return self.of_blocks([samples], sample_rate)
+
+    def of_blocks(self, blocks: Iterable[ArrayLike], sample_rate: int) -> Frames:
+        """The same, for samples that come in blocks and need never be in memory all at once."""
         require(1000 <= sample_rate <= 10**6, f"the sample rate {sample_rate} Hz is out of range")
+        before = 0 if self.snip_edges else self.length // 2 - self.shift // 2
+        parts, total = list[Frames](), 0
+        held: Frames = np.empty(0, np.float32)
+        for signal in self._signals(blocks, sample_rate):
+            if len(held) > 3 * self.length:
+                held = np.append(held[:before][::-1], held) if not parts else held
+                # The last frame's worth stays, in case it has to be mirrored.
+                parts.append(self._kernel(held[: -self.length]))
+                held = held[len(parts[-1]) * self.shift :]
+            held, total = np.append(held, signal) if len(held) else signal, total + len(signal)
+        if not self.snip_edges:
+            frames = (total + self.shift // 2) // self.shift - sum(map(len, parts))
+            held = self._mirror_ends(held, 0 if parts else before, frames)
+        cepstra = np.concatenate([*parts, self._kernel(held)]) if parts else self._kernel(held)
+        require(len(cepstra), "the recording is shorter than one frame")
+        return cepstra
+
+    def _signals(self, blocks: Iterable[ArrayLike], sample_rate: int) -> Iterator[Frames]:
+        """The blocks in one channel at our rate, with Sphinx's pre-emphasis if that applies."""
+        signals = _mono_blocks(blocks)
         if sample_rate != self.sample_rate:
-            import soxr
+            signals = _resampled(signals, sample_rate, self.sample_rate)
+        last: Frames = np.zeros(1, np.float32)
+        for signal in signals:
+            if self.dialect == "sphinx":
+                last = np.append(last[-1], signal)
+                signal = signal - np.float32(self.preemphasis) * last[:-1]
+            yield signal
 
-            signal = soxr.resample(signal, sample_rate, self.sample_rate)
-        if self.dialect == "sphinx":
-            signal = signal - np.float32(self.preemphasis) * np.pad(signal, (1, 0))[:-1]
-        frames = self._kernel(signal if self.snip_edges else self._mirror_ends(signal))
-        require(len(frames), "the recording is shorter than one frame")
-        return frames
-
-    def _mirror_ends(self, signal: Frames) -> Frames:
-        frames = (len(signal) + self.shift // 2) // self.shift
+    def _mirror_ends(self, signal: Frames, before: int, frames: int) -> Frames:
         if not frames:
             return signal[:0]
-        before = self.length // 2 - self.shift // 2
         needed = (frames - 1) * self.shift + self.length
         after = max(0, needed - before - len(signal))
         if len(signal) < self.length:
@@ -165,12 +185,28 @@ class Mfcc:
         return np.asarray(cosines)
 
 
+def _resampled(signals: Iterator[Frames], rate: int, new_rate: int) -> Iterator[Frames]:
+    import soxr
+
+    stream = soxr.ResampleStream(rate, new_rate, 1)
+    signal = next(signals)
+    for following in signals:
+        yield stream.resample_chunk(signal)
+        signal = following
+    yield stream.resample_chunk(signal, last=True)
+
+
+def _mono_blocks(blocks: Iterable[ArrayLike]) -> Iterator[Frames]:
+    for number, samples in enumerate(map(np.asarray, blocks)):
+        require(number or samples.size, "the recording has no samples")
+        require(
+            samples.ndim == 1 or (samples.ndim == 2 and (number or samples.shape[1] <= len(samples))),
+            f"samples must have the shape (count) or (count, channels), not {samples.shape}",
+        )
+        yield _mono(samples)
+
+
 def _mono(samples: np.ndarray) -> Frames:
-    require(samples.size, "the recording has no samples")
-    require(
-        samples.ndim == 1 or (samples.ndim == 2 and samples.shape[1] <= samples.shape[0]),
-        f"samples must have the shape (count) or (count, channels), not {samples.shape}",
-    )
     require(
         samples.dtype.kind == "f" or samples.dtype in (np.int16, np.int32),
         f"samples must be floats, int16 or int32, not {samples.dtype}",

@@ -4,14 +4,22 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
-from senone.arrays import Frames
+_CHUNK = 1 << 26
 
-_MEMORY_BUDGET = 1 << 30
-_CHUNK = 1 << 28
+
+def cache_folder(name: str) -> Path | None:
+    """Where things of this kind are kept from run to run, if SENONE_CACHE is set."""
+    if not (top := os.environ.get("SENONE_CACHE")):
+        return None
+    Path(top, name).mkdir(parents=True, exist_ok=True)
+    return Path(top, name)
 
 
 class FeatureStore:
@@ -20,37 +28,45 @@ class FeatureStore:
     The files, under SENONE_CACHE or the temporary folder, have no names, so none is left behind.
     """
 
-    def __init__(self, budget: int = _MEMORY_BUDGET) -> None:
-        self._budget = budget
-        self._spare: Frames = np.empty(0, np.float32)
-        self._lock = threading.Lock()
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._spare: NDArray[np.uint8] = np.empty(0, np.uint8)
+        # The collector can give memory back at any moment, even while this is held.
+        self._lock = threading.RLock()
 
-    def allocate(self, size: int) -> Frames:
-        """Room for `size` floats."""
+    def allocate(self, shape: tuple[int, ...], kind: DTypeLike = np.float32) -> NDArray[Any]:
+        size = int(np.prod(shape)) * np.dtype(kind).itemsize
         with self._lock:
-            if 4 * size <= self._budget:
-                self._budget -= 4 * size
-                return np.empty(size, np.float32)
+            if size <= self.budget:
+                room = np.empty(shape, kind)
+                self.budget -= size
+                weakref.finalize(room, self._give_back, size).atexit = False
+                return room
             if size > len(self._spare):
-                self._spare = _mapped(max(4 * size, _CHUNK))
-            room, self._spare = self._spare[:size], self._spare[size:]
-            return room
+                self._spare = _mapped(max(size, _CHUNK))
+            room, self._spare = self._spare[:size], self._spare[size + -size % 64 :]
+            return room.view(kind).reshape(shape)
 
-    def keep(self, frames: Frames) -> Frames:
-        kept = self.allocate(frames.size).reshape(frames.shape)
-        kept[:] = frames
+    def _give_back(self, size: int) -> None:
+        with self._lock:
+            self.budget += size
+
+    def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+        kept = self.allocate(array.shape, array.dtype)
+        kept[...] = array
         return kept
 
 
-def _mapped(size: int) -> Frames:
+STORE = FeatureStore(1 << 30)
+
+
+def _mapped(size: int) -> NDArray[np.uint8]:
     import mmap
     import tempfile
 
-    if folder := os.environ.get("SENONE_CACHE") or None:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=folder) as file:
+    with tempfile.TemporaryFile(dir=cache_folder("")) as file:
         # Claiming the space now turns a full disk into an error, where a later write would crash.
         if hasattr(os, "posix_fallocate"):
             os.posix_fallocate(file.fileno(), 0, size)
         file.truncate(size)
-        return np.frombuffer(mmap.mmap(file.fileno(), size), np.float32)
+        return np.frombuffer(mmap.mmap(file.fileno(), size), np.uint8)

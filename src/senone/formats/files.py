@@ -48,6 +48,17 @@ def decode_text(data: bytes, path: PathLike, encoding: str = "utf-8") -> str:
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
+def numbered_lines(path: PathLike, encoding: str = "utf-8") -> list[tuple[int, str]]:
+    """The lines that are not blank, stripped, each after its number."""
+    lines = enumerate(map(str.strip, read_text(path, encoding).split("\n")), 1)
+    return [(number, line) for number, line in lines if line]
+
+
+def composed(name: str) -> str:
+    """A name as text files give it: macOS stores the accents of file names decomposed."""
+    return unicodedata.normalize("NFC", name)
+
+
 def is_stream(path: Path) -> bool:
     """A pipe, or a device such as /dev/stdout, must be written to and never replaced."""
     return path.parent in (Path("/dev"), Path("/dev/fd")) or path.is_fifo()

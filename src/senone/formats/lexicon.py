@@ -15,6 +15,9 @@ _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMENT = re.compile(r"^\s*(;;;|##|# \S|#\s*$).*|\s#\s+[a-z]{3}.*")
 
+_HEADER = re.compile(
+    r'(?i)\W*(words?|orthography|spelling|headword)"?[\s,;]+"?(pron|phon|ipa\b|transcription|prob)'
+)
 _FIRST_CELL = re.compile(r'(?:"(?:[^"]|"")+"|[^\s,;"]+(?=[,;]))([,;\t])')
 
 
@@ -26,24 +29,59 @@ class Entry(NamedTuple):
     numbers: tuple[float, ...] = ()
 
 
+class Scan(NamedTuple):
+    """A file's entries, their lines, and what is wrong with each of its other lines."""
+
+    entries: list[Entry]
+    lines: list[int]
+    problems: dict[int, str]
+
+
 def read_lexicon(path: PathLike, encoding: str = "utf-8") -> list[Entry]:
+    return scan_lexicon(path, encoding).entries
+
+
+def scan_lexicon(path: PathLike, encoding: str = "utf-8", strict: bool = True) -> Scan:
+    """If it is `strict`, the first problem is raised."""
     text = read_text(path, encoding)
     if "#" in text or ";;;" in text:
         text = "\n".join(_COMMENT.sub("", line) for line in text.split("\n"))
     try:
-        lines = _without_cells(text.split("\n"))
+        lines = _without_cells(_without_header(text.split("\n")))
     except csv.Error as error:
         raise InputError(f"{path}: looks like CSV, but {error}") from None
     rows = [(n, row) for n, line in enumerate(lines, 1) if (row := _fields(line))]
     require(rows, f"{path}: the lexicon has no entries")
-    numbers = _numbers([fields for _, fields in rows])
-    entries = []
+    _drop_htk_markup([fields for _, fields in rows])
+    numbers, scan = _numbers([fields for _, fields in rows]), Scan([], [], {})
     for line, fields in rows:
         try:
-            entries.append(_entry(fields, numbers))
+            scan.entries.append(_entry(fields, numbers))
+            scan.lines.append(line)
         except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-    return entries
+            require(not strict, f"{path}, line {line}: {error}")
+            scan.problems[line] = str(error)
+    return scan
+
+
+def _without_header(lines: list[str]) -> list[str]:
+    """A header row is blanked, with any title above it."""
+    last = next((n for n, line in enumerate(lines[:6], 1) if _HEADER.match(line)), 0)
+    return [""] * last + lines[last:]
+
+
+def _drop_htk_markup(rows: list[list[str]]) -> None:
+    """HTK's words have an output symbol, such as [HELLO], and end with the optional pause."""
+    pauses = 2 * sum(row[-1] in ("sp", "sil") and len(row) > 2 for row in rows) > len(rows)
+    for row in rows:
+        if len(row) > 2 and row[1][0] == "[" and row[1][-1] == "]":
+            del row[1]
+        if pauses and row[-1] == "sp":
+            row[-1] = "sil"
+        if pauses and row[-1] == "sil" and len(row) > 2 and not _NUMBER.fullmatch(row[-2]):
+            del row[-1]
+        if row[0][:2] in ("\\'", '\\"'):
+            row[0] = row[0][1:]
 
 
 def _without_cells(lines: list[str]) -> list[str]:

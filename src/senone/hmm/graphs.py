@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,12 +48,11 @@ class Pronunciations:
     """
 
     def __init__(self, lexicon: Lexicon, phones: PhoneSet, pauses: Pauses) -> None:
-        places = phones.index(lexicon.symbols)
+        places = phones.index(lexicon.symbols, lexicon.symbol_languages)
         if (places < 0).any():
             missing = [s for s, place in zip(lexicon.symbols, places, strict=True) if place < 0]
             raise InputError(
-                f"the lexicon has phones that the model lacks: {' '.join(missing[:20])} "
-                f"({missing[0]} is in {lexicon.example_word(missing[0])!r})"
+                f"{lexicon.source_of(missing[0])} has the phone {missing[0]}, which the model lacks"
             )
         self.filler_word = len(lexicon.words)
         self.silence = len(lexicon.probabilities) + 1
@@ -109,6 +109,18 @@ class GraphCompiler:
             context_free,
         )
 
-    def compile(self, words: Graph, label_states: bool) -> Graph:
-        """Epsilon arcs are labelled with pronunciations and, on request, others with HMM states."""
-        return self._expander.expand(self.pronunciations.speller.spell(words), label_states)
+    def speaking(self, pronunciations: Pronunciations) -> GraphCompiler:
+        """The compiler for other words in the same phones, which is far quicker than a new one."""
+        compiler = copy(self)
+        compiler.pronunciations = pronunciations
+        return compiler
+
+    def compile(self, words: Graph, label_states: bool, pause_cost: float = 0.0) -> Graph:
+        """Epsilon arcs are labelled with pronunciations and, on request, others with HMM states.
+
+        `pause_cost`, in nats, is added for each pause between two words.
+        """
+        return self.expand(self.pronunciations.speller.spell(words, pause_cost), label_states)
+
+    def expand(self, units: Graph, label_states: bool) -> Graph:
+        return self._expander.expand(units, label_states)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -132,22 +132,49 @@ class StateMap:
         walk = self.reachable({window.centre: phone})
         return not any(at >= 0 and nodes[at][0] in neighbours for at in walk)
 
-    def graft(self, tops: Ints, nodes: Ints, partitions: Ints, branches: Ints) -> StateMap:
-        """Put a binary tree in the place of each state.
+    def renumbered(self, states: Ints) -> StateMap:
+        """With states[s] in place of each state s, or no state where that is -1."""
+        return replace(self, children=self._with_leaves(np.where(states < 0, NO_STATE, ~states)))
 
-        nodes (n, 2) are columns and rows of `partitions`. tops (states) and branches (n, 2: no,
-        yes) are each a later one of those nodes, or ~state.
+    def otherwise(self, other: StateMap) -> StateMap:
+        """Contexts that have no state here have the other map's."""
+        start, before = int(other.children[0]), len(self.nodes)
+        missed = start + before if start >= 0 else start
+        children = np.where(self.children == NO_STATE, missed, self.children)
+        places = other.nodes[:, 2] - 1
+        return self._extended(children, other.nodes, places, other.partitions, other.children[1:])
+
+    def graft(self, tops: Ints, nodes: Ints, partitions: Ints, branches: Ints) -> StateMap:
+        """Put a tree in the place of each state.
+
+        nodes (n, 2) are columns and rows of `partitions`. tops (states), and the nodes' branches
+        end to end, are each a later one of those nodes, or ~state.
         """
-        values = max(self.partitions.shape[1], partitions.shape[1]) - 1
-        partitions = np.pad(partitions, ((0, 0), (0, values + 1 - partitions.shape[1])), "edge")
-        tops, branches = (np.where(x >= 0, x + len(self.nodes), x) for x in (tops, branches))
+        children = self._with_leaves(np.where(tops >= 0, tops + len(self.nodes), tops))
+        places = offsets_of(np.maximum(partitions.max(1, initial=0), 1)[nodes[:, 1]] + 1)[:-1]
+        return self._extended(children, nodes, places, partitions, branches.ravel())
+
+    def branched(self, column: int, ways: int) -> StateMap:
+        """Each state s gives way to s * ways + the context's value in a column."""
+        states, partition = np.arange(self.states), np.arange(ways + 1).clip(0, ways - 1)
+        nodes = np.tile([column, 0], (self.states, 1))
+        return self.graft(states, nodes, partition[None], ~np.arange(self.states * ways))
+
+    def _with_leaves(self, replacements: Ints) -> Ints:
         children = self.children.copy()
         is_leaf = (children < 0) & (children != NO_STATE)
-        children[is_leaf] = tops[~children[is_leaf]]
-        firsts = len(children) + offsets_of(np.full(len(nodes), 2))[:-1]
-        added = np.column_stack([nodes[:, 0], nodes[:, 1] + len(self.partitions), firsts])
+        children[is_leaf] = replacements[~children[is_leaf]]
+        return children
+
+    def _extended(
+        self, children: Ints, nodes: Ints, places: Ints, partitions: Ints, branches: Ints
+    ) -> StateMap:
+        """With these children, and with more nodes, whose `branches` start at `places`."""
+        values = max(self.partitions.shape[1], partitions.shape[1]) - 1
+        partitions = np.pad(partitions, ((0, 0), (0, values + 1 - partitions.shape[1])), "edge")
+        added = [nodes[:, 0], nodes[:, 1] + len(self.partitions), places + len(children)]
         return StateMap(
-            int32(np.concatenate([self.nodes, added])),
+            int32(np.concatenate([self.nodes, np.column_stack(added)])),
             int32(np.concatenate([self.widened(values), partitions])),
-            int32(np.concatenate([children, branches.ravel()])),
+            int32(np.append(children, np.where(branches >= 0, branches + len(self.nodes), branches))),
         )

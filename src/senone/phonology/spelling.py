@@ -35,7 +35,29 @@ def trim(word: str, keep: str = "") -> str:
     while start < end and word[end - 1] not in keep + "]}" and is_punctuation(word[end - 1]):
         end -= 1
     word = word[start:end]
-    return word if word[:1] + word[-1:] in _BRACKETS else word.strip("[]{}")
+    return word if is_note(word) else word.strip("[]{}")
+
+
+def is_note(word: str) -> bool:
+    """Whether it is in brackets, as transcribers put noises."""
+    return word[:1] + word[-1:] in _BRACKETS
+
+
+def graphemes(word: str) -> tuple[str, ...]:
+    """Its letters without regard to case, each with its accents and any raised letters after it.
+
+    A word with a digit has none.
+    """
+    letters: list[str] = []
+    for character in fold(word):
+        category = unicodedata.category(character)
+        if category[0] == "N":
+            return ()
+        if letters and category in ("Mn", "Lm"):
+            letters[-1] += character
+        elif category[0] in "LM":
+            letters.append(character)
+    return tuple(letters)
 
 
 def comparable_words(text: str) -> list[str]:

@@ -16,11 +16,12 @@ from senone.formats.arpa import LanguageModel
 from senone.model import Model
 from senone.progress import SILENT, Progress
 from senone.recipes.corpora import process
-from senone.recipes.speech import successes
+from senone.recipes.failures import successes
 from senone.search.aligner import Aligner
 from senone.search.decoder import Decoder
+from senone.search.recording import Recording
 from senone.search.speakers import mixtures
-from senone.search.two_pass import Recording, Voice
+from senone.search.two_pass import Voice
 
 _UPDATES: dict[str, Callable[[DiagonalGmms, GmmStats], DiagonalGmms]] = {
     "map": map_update,
@@ -36,6 +37,7 @@ def adapt(
     language_model: LanguageModel | None = None,
     jobs: int | None = None,
     progress: Progress = SILENT,
+    scheduler: str | None = None,
 ) -> Model:
     """By "map" or "mllr". With a language model, recognised words stand in for transcripts.
 
@@ -43,26 +45,13 @@ def adapt(
     """
     method = method or ("mllr" if language_model else "map")
     require(method in _UPDATES, f"the methods are map and mllr, not {method!r}")
-    decoder = language_model and Decoder(model, language_model)
-    aligner = decoder.aligner if decoder else Aligner(model)
-
-    def label(recording: Recording, voice: Voice) -> tuple[Frames, Frames, Ints]:
-        frames, speaker = voice.frames(recording), voice.speaker
-        tokens = (
-            decoder.search(frames, speaker, decoder.settings.beam, 0).tokens
-            if decoder
-            else recording.tokens
-        )
-        require(tokens, "no word was recognised")
-        path = aligner.search(frames, tokens, speaker)
-        return speaker.features(frames), frames, path.states.repeat(path.lengths)
-
+    listener = Decoder(model, language_model) if language_model else Aligner(model)
     totals = [_Total(mixtures(own), jobs) for own in (model.emissions, model.first_pass) if own]
-    lexicon = None if decoder else model.words
-    results = process("Aligning", label, decoder or aligner, lexicon, corpus, jobs, progress)
-    for _, (transformed, plain, states) in successes(results, progress):
-        for total, frames in zip(totals, (transformed, plain), strict=False):
-            total.add(frames, states)
+    results = process("Aligning", _label, listener, corpus, jobs, progress, scheduler)
+    for _, parts in successes(results, progress):
+        for _, (transformed, plain, states) in parts:
+            for total, frames in zip(totals, (transformed, plain), strict=False):
+                total.add(frames, states)
     stats = [total.flush() for total in totals]
     if not stats[0].occupancy.any():
         raise InputError("no utterance can be adapted to")
@@ -75,6 +64,17 @@ def adapt(
         first_pass=adapted[1] if model.first_pass else None,
         eigenvoices=None,
     )
+
+
+def _label(listener: Aligner | Decoder, recording: Recording, voice: Voice) -> tuple[Frames, Frames, Ints]:
+    """Its frames with and without the speaker's transform, and their states."""
+    frames, speaker, tokens = voice.frames(recording), voice.speaker, recording.tokens
+    if isinstance(listener, Decoder):
+        tokens = listener.search(frames, speaker, listener.settings.beam, False).tokens
+        listener = listener.aligner
+    require(tokens or recording.is_part, "no word was recognised")
+    path = listener.search(frames, tokens, speaker)
+    return speaker.features(frames), frames, path.states.repeat(path.lengths)
 
 
 class _Total:

@@ -4,82 +4,149 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from senone.arrays import Floats, even_cuts
 from senone.corpus import Corpus
 from senone.formats.intervals import Interval
-from senone.parallel import one_blas_thread, stream
-from senone.phonology import Lexicon
+from senone.parallel import each, stream
 from senone.progress import SILENT, Progress
-from senone.recipes.speech import Failure, Speech, read_speech, tolerant
+from senone.recipes.failures import Failure, tolerant
+from senone.recipes.speech import Speech, cut_long, read_speech
+from senone.recipes.workers import Workers, working
 from senone.search.aligner import Aligner, Alignment
-from senone.search.decoder import Decoder
-from senone.search.two_pass import Listener, Recording, Voice, listen
+from senone.search.recording import Recording, by_speaker, sample
+from senone.search.two_pass import Listener, Voice, listen
+
+if TYPE_CHECKING:
+    from senone.search.decoder import Decoder
 
 Result = TypeVar("Result")
+AnyListener = TypeVar("AnyListener", bound=Listener)
+Parts = list[tuple[Recording, Result]]
 
 
 def align_corpus(
-    aligner: Aligner, corpus: Corpus, jobs: int | None = None, progress: Progress = SILENT
+    aligner: Aligner,
+    corpus: Corpus,
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+    scheduler: str | None = None,
 ) -> Iterator[tuple[str, Alignment | Failure]]:
     """Each utterance's id, with its alignment or the reason that it has none."""
-    return process(
-        "Aligning", aligner.align_recording, aligner, aligner.model.words, corpus, jobs, progress
-    )
+    work = Aligner.align_recording
+    for name, parts in process("Aligning", work, aligner, corpus, jobs, progress, scheduler):
+        if isinstance(parts, Failure):
+            yield name, parts
+        else:
+            last = parts[-1][0]
+            duration = round(last.start + last.duration, 7) if last.start else last.duration
+            yield name, Alignment.joined([(part.start, own) for part, own in parts], duration)
 
 
 def decode_corpus(
-    decoder: Decoder, corpus: Corpus, jobs: int | None = None, progress: Progress = SILENT
+    decoder: Decoder,
+    corpus: Corpus,
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+    scheduler: str | None = None,
 ) -> Iterator[tuple[str, list[Interval] | Failure]]:
     """Each utterance's id, with its words or the reason that it has none."""
-    return process("Decoding", decoder.decode_recording, decoder, None, corpus, jobs, progress)
+    work = type(decoder).decode_recording
+    for name, parts in process("Decoding", work, decoder, corpus, jobs, progress, scheduler):
+        if isinstance(parts, Failure):
+            yield name, parts
+        else:
+            yield name, [word.shifted(part.start) for part, words in parts for word in words]
 
 
 def process(
     task: str,
-    work: Callable[[Recording, Voice], Result],
-    listener: Listener,
-    lexicon: Lexicon | None,
+    work: Callable[[AnyListener, Recording, Voice], Result],
+    listener: AnyListener,
     corpus: Corpus,
-    jobs: int | None,
-    progress: Progress,
-) -> Iterator[tuple[str, Result | Failure]]:
-    """Run the second pass, `work`, on each recording. A lexicon means that there are
-    transcripts.
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+    scheduler: str | None = None,
+) -> Iterator[tuple[str, Parts[Result] | Failure]]:
+    """Run the second pass, `work`, on each utterance or, if it is long, on each of its parts.
+
+    Only an aligner reads the transcripts.
     """
-    with one_blas_thread():
-        speech = read_speech(corpus, listener.model.front_end, lexicon, jobs, progress)
+    with working(jobs, scheduler) as workers:
+        guesser = listener.guesser if isinstance(listener, Aligner) else None
+        speech = read_speech(corpus, listener.model.front_end, guesser, workers, progress)
+        if isinstance(listener, Aligner) and speech.lexicon:
+            listener = listener.knowing(speech.lexicon)
+        cut_long(speech, listener.model, workers, progress)
         yield from speech.failures.items()
-        # Eigenvoices place each utterance by itself.
-        voices = (
-            {} if listener.method == "eigenvoice" else _voices(listener, speech, jobs, progress)
-        )
-
-        def run(recording: Recording) -> Result:
-            name = recording.speaker
-            return work(
-                recording, voices.get(name) or listen(listener, [recording], speech.means[name])
-            )
-
-        recordings = speech.recordings
-        results = progress.track(task, stream(tolerant(run), recordings, jobs), len(recordings))
-        for result, recording in zip(results, recordings, strict=True):
-            yield recording.id, result
+        yield from second_passes(task, work, listener, speech, workers, progress)
 
 
-def _voices(
-    listener: Listener, speech: Speech, jobs: int | None, progress: Progress
-) -> dict[str, Voice]:
-    speakers = speech.by_speaker()
-    found = stream(
-        lambda name: listen(listener, speakers[name], speech.means[name]), list(speakers), jobs
-    )
-    if listener.method == "none" and not listener.model.vtln:
-        return dict(zip(speakers, found, strict=True))
-    voices = list(progress.track("Adapting", found, len(speakers)))
+def second_passes(
+    task: str,
+    work: Callable[[AnyListener, Recording, Voice], Result],
+    listener: AnyListener,
+    speech: Speech,
+    workers: Workers,
+    progress: Progress,
+) -> Iterator[tuple[str, Parts[Result] | Failure]]:
+    recordings, kinds = speech.recordings, {}
+    results = workers.chain(_work_through, _shares(speech, workers), (listener, work))
+    pairs = zip(progress.track(task, results, len(recordings)), recordings, strict=True)
+    for name, own in groupby(pairs, lambda pair: pair[1].id):
+        parts, failures = [], []
+        for (result, kind), recording in own:
+            kinds[recording.speaker] = kind
+            if not isinstance(result, Failure):
+                parts.append((recording, result))
+            elif recording.is_part:
+                failures.append(Failure(f"from {recording.start:.0f} s on, {result.reason}"))
+            else:
+                failures.append(result)
+        yield name, failures[0] if failures else parts
     if listener.method == "fmllr":
-        report_back_offs([voice.speaker.adaptation for voice in voices], progress)
-    return dict(zip(speakers, voices, strict=True))
+        report_back_offs(list(kinds.values()), progress)
+
+
+@dataclass(eq=False)
+class _Share:
+    """Some recordings, and for each of their speakers those to adapt on, and the mean cepstrum."""
+
+    recordings: list[Recording]
+    speakers: dict[str, tuple[list[Recording], Floats]]
+
+
+def _shares(speech: Speech, workers: Workers) -> list[_Share]:
+    speakers = {
+        name: ([own[place] for place in sample(own)], speech.means[name])
+        for name, own in by_speaker(speech.recordings).items()
+    }
+    lengths = [recording.length for recording in speech.recordings]
+    cuts = even_cuts(lengths, workers.parts_for(sum(lengths)))
+    shares = [speech.recordings[first:last] for first, last in pairwise(cuts)]
+    return [_Share(own, {r.speaker: speakers[r.speaker] for r in own}) for own in shares]
+
+
+def _work_through(
+    share: _Share, shared: tuple[Listener, Callable[..., Any]], jobs: int
+) -> Iterator[tuple[Any, str]]:
+    """Each recording's result, and the kind of its speaker's adaptation."""
+    listener, work = shared
+    # Eigenvoices place each utterance by itself.
+    names = [] if listener.method == "eigenvoice" else list(share.speakers)
+    outer, inner = (jobs, 1) if len(names) >= 2 * jobs else (1, jobs)
+    found = each(lambda name: listen(listener, *share.speakers[name], inner), names, outer)
+    voices = dict(zip(names, found, strict=True))
+
+    def run(recording: Recording) -> tuple[Any, str]:
+        name = recording.speaker
+        voice = voices.get(name) or listen(listener, [recording], share.speakers[name][1])
+        return tolerant(lambda r: work(listener, r, voice))(recording), voice.speaker.adaptation
+
+    return stream(run, share.recordings, jobs)
 
 
 def report_back_offs(kinds: list[str], progress: Progress) -> None:

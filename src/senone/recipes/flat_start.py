@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from senone.arrays import Floats, Ints, Mask, owners, ranges
-from senone.emissions import DiagonalGmms, Posteriors
+from senone.emissions import DiagonalGmms
 from senone.features import FrontEnd
-from senone.hmm import Hmms, Pauses, StateMap, Topology, Window
-from senone.hmm.graphs import Pronunciations
+from senone.hmm import Hmms, StateMap, Topology, Window
 from senone.model import Model
 from senone.phonology import Lexicon, PhoneSet
-from senone.recipes.shards import Shard, TrainingSet
-from senone.search.two_pass import Recording
+from senone.search.recording import Recording
 
 STATES = 3
 _SHORTEST_PAUSE = 15  # frames; a stop's closure is shorter
@@ -40,55 +40,42 @@ def monophone_map(phones: PhoneSet, window: Window) -> StateMap:
     return StateMap.from_table(rows[:, :2], rows[:, 2], [window.centre, window.width])
 
 
-def frames_needed(recordings: list[Recording], lexicon: Pronunciations) -> list[int]:
-    """How long each transcript lasts at the least."""
-    shortest = np.minimum.reduceat(np.diff(lexicon.offsets)[:-1], lexicon.word_offsets[:-1])
-    return [STATES * int(shortest[lexicon.word_numbers(r.tokens)].sum()) for r in recordings]
-
-
-def flat_model(data: TrainingSet, front_end: FrontEnd, lexicon: Lexicon) -> tuple[Model, Floats]:
-    """Monophones of one Gaussian each, and the variance (dim) of all the frames."""
-    phones, window = PhoneSet.of(lexicon.symbols), Window(1, 0)
-    monophones = monophone_map(phones, window)
-    pronunciations = Pronunciations(lexicon, phones, Pauses())
-    data.project(front_end.projection)
-    for shard in data.shards:
-        shard.posteriors = _even_posteriors(shard, pronunciations, phones, monophones)
-    counts, rows = data.moments()
-    gmms = DiagonalGmms.from_moments(counts, rows, 1e-4, prior_count=5)
+def blank_model(front_end: FrontEnd, lexicon: Lexicon, phones: PhoneSet) -> Model:
+    """Monophones that have learned nothing."""
+    monophones = monophone_map(phones, window := Window(1, 0))
+    gmms = DiagonalGmms.standard(monophones.states, front_end.dim)
     hmms = default_hmms(phones)
-    model = Model("mono", "none", front_end, phones, hmms, window, monophones, gmms, lexicon)
-    return model, overall_variance(counts, rows)
+    return Model("mono", "none", front_end, phones, hmms, window, monophones, gmms, lexicon)
 
 
-def overall_variance(counts: Floats, rows: Floats) -> Floats:
-    """(dim), from each state's count and moments."""
-    pooled = DiagonalGmms.from_moments(counts.sum(keepdims=True), rows.sum(0)[None], 1e-4)
-    return pooled.variances.ravel()
+def first_phones(recording: Recording, model: Model) -> Ints:
+    """The units of its words' first pronunciations."""
+    lexicon = model.compiler.pronunciations
+    spoken = lexicon.word_offsets[lexicon.word_numbers(recording.tokens)]
+    starts = lexicon.offsets[spoken]
+    return lexicon.units[ranges(starts, lexicon.offsets[spoken + 1] - starts)]
 
 
-def _even_posteriors(
-    shard: Shard, lexicon: Pronunciations, phones: PhoneSet, monophones: StateMap
-) -> Posteriors:
-    """Quiet stretches go to silence, and the rest in equal parts to the first pronunciations."""
-    numbers = phones.numbers.ravel()
-    unit_states = np.stack(
-        [monophones(np.stack([numbers, np.full(len(numbers), k)], 1)) for k in range(STATES)], 1
-    )
-    assigned = []
-    for recording in shard.recordings:
-        spoken = lexicon.word_offsets[lexicon.word_numbers(recording.tokens)]
-        starts = lexicon.offsets[spoken]
-        states = unit_states[lexicon.units[ranges(starts, lexicon.offsets[spoken + 1] - starts)]]
-        quiet = _pauses(recording.cepstra[:, 0].astype(float))
+def unit_states(model: Model) -> Ints:
+    """(units, STATES), for monophones."""
+    numbers = model.phones.numbers.ravel()
+    return np.stack([model.state_map(np.stack([numbers, 0 * numbers + k], 1)) for k in range(STATES)], 1)
+
+
+def even_states(recordings: Sequence[Recording], model: Model) -> Ints:
+    """Each frame's. Quiet stretches go to silence, and the rest in equal parts to the phones."""
+    table, assigned = unit_states(model), []
+    for recording in recordings:
+        states = table[first_phones(recording, model)]
+        quiet = pauses(recording.cepstra[:, 0].astype(float))
         if (~quiet).sum() < states.size:
             quiet[:] = False
         frames = np.empty(len(quiet), int)
-        frames[quiet] = unit_states[0, _thirds(quiet)[quiet]]
+        frames[quiet] = table[0, _thirds(quiet)[quiet]]
         speech = np.flatnonzero(~quiet)
         frames[speech] = states.ravel()[np.arange(len(speech)) * states.size // len(speech)]
         assigned.append(frames)
-    return Posteriors(monophones.states, np.concatenate(assigned))
+    return np.concatenate(assigned)
 
 
 def _stretches(mask: Mask) -> Ints:
@@ -96,7 +83,7 @@ def _stretches(mask: Mask) -> Ints:
     return np.concatenate([[0], np.flatnonzero(np.diff(mask)) + 1, [len(mask)]])
 
 
-def _pauses(loudness: Floats) -> Mask:
+def pauses(loudness: Floats) -> Mask:
     """The quiet frames that lie at either end or in a long stretch."""
     floor, peak = np.sort(loudness)[[len(loudness) // 20, len(loudness) * 19 // 20]]
     quiet = loudness < floor + 0.3 * (peak - floor)

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from senone.adaptation import Eigenvoices, Fmllr, LdaStats, MlltStats, hlda, lda, mllt
-from senone.adaptation.vtln import best_warp, warped
 from senone.arrays import Floats
 from senone.errors import InputError
 from senone.features import Projection, splice
 from senone.parallel import each
 from senone.recipes.corpora import report_back_offs
-from senone.recipes.shards import Heard, Shard
+from senone.recipes.setup import Features
+from senone.recipes.shard import Heard, Shard
 from senone.recipes.trainer import Trainer
 from senone.search.speakers import mixtures, speech_posteriors, unadapted
-from senone.search.two_pass import Recording
+from senone.search.two_pass import warp_for
 
 _SPLICE = 3
 _DIM = 40
@@ -26,50 +27,46 @@ _MOST_VOICE_SPEAKERS = 200
 
 
 def warp_speakers(trainer: Trainer) -> None:
-    """Choose each speaker's warp, and remake its cepstra. The trainer must have all the speech."""
-    front_end, speech = trainer.model.front_end, trainer.data.speech
+    """Choose each speaker's warp. The trainer must have all the speech."""
+    front_end, gmms = trainer.model.front_end, trainer.gmms
+    warps = trainer.by_speaker(lambda h: warp_for(gmms, front_end, h.recordings, h.posteriors), _WARP_FRAMES)
+    warped, totals = Features(front_end, {}, {}, warps), dict[str, Floats]()
 
-    def choose(heard: Heard) -> float:
-        sounds = [recording.sound() for recording in heard.recordings]
-        return best_warp(trainer.gmms, front_end, sounds, heard.posteriors)
+    def measure(shard: Shard) -> list[tuple[str, Floats]]:
+        numbers = range(len(shard.recordings))
+        found = each(lambda number: front_end.total(shard.cepstra_of(number, warped)), numbers, shard.jobs)
+        return [(r.speaker, total) for r, total in zip(shard.recordings, found, strict=True)]
 
-    def remake(recording: Recording) -> None:
-        recording.cepstra[:] = warped(front_end.mfcc, warps[recording.speaker])(*recording.sound())
-
-    warps = trainer.data.by_speaker(choose, _WARP_FRAMES)
-    each(remake, trainer.data.recordings, trainer.data.jobs)
-    for speaker, recordings in speech.by_speaker().items():
-        speech.means[speaker] = front_end.mean(recording.cepstra for recording in recordings)
+    for speaker, total in trainer.chain(measure):
+        totals[speaker] = totals.get(speaker, 0) + total
     trainer.model = replace(trainer.model, vtln=True)
-    trainer.project()
+    trainer.project(means={name: front_end.mean_from(own) for name, own in totals.items()}, warps=warps)
 
 
-def discriminate(trainer: Trainer, heteroscedastic: bool) -> bool:
-    """Replace deltas by the projection of spliced frames that best tells the states apart.
-
-    Returns whether there is one.
-    """
-    spliced, data = splice(trainer.model.front_end.mfcc.cepstra, _SPLICE, _SPLICE), trainer.data
-    data.project(spliced)
+def discriminate(trainer: Trainer, heteroscedastic: bool) -> None:
+    """Replace deltas by the projection of spliced frames that best tells the states apart."""
+    spliced, states = splice(trainer.model.front_end.mfcc.cepstra, _SPLICE, _SPLICE), trainer.gmms.states
+    trainer.project(spliced)
 
     def accumulate(shard: Shard) -> LdaStats:
-        speech = speech_posteriors(shard.paths.speech_states(), trainer.gmms.states)
-        return LdaStats.accumulate(shard.frames, speech, heteroscedastic, data.jobs)
+        speech = speech_posteriors(shard.paths.speech_states(), states)
+        return LdaStats.accumulate(shard.frames, speech, heteroscedastic, shard.jobs)
 
+    stats = trainer.total(accumulate)
     try:
-        projection = spliced.then((hlda if heteroscedastic else lda)(data.total(accumulate), _DIM))
+        projection = spliced.then((hlda if heteroscedastic else lda)(stats, _DIM))
     except InputError as error:
         trainer.progress.note(f"LDA is skipped: {error}")
+        trainer.skipped += ("lda",)
         trainer.project()
-        return False
-    trainer.set_features(projection)
-    return True
+    else:
+        trainer.set_features(projection)
 
 
 def decorrelate(trainer: Trainer) -> None:
     """One round of MLLT."""
-    gmms, jobs = trainer.gmms, trainer.data.jobs
-    stats = trainer.data.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, jobs))
+    gmms = trainer.gmms
+    stats = trainer.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, s.jobs))
     try:
         matrix = mllt(stats)
     except InputError as error:
@@ -81,20 +78,30 @@ def decorrelate(trainer: Trainer) -> None:
 
 def transform_speakers(trainer: Trainer) -> None:
     """One round of fMLLR, on top of the transforms so far."""
-    settings = Fmllr()
+    settings, gmms, transforms = Fmllr(), trainer.gmms, dict(trainer.transforms)
 
     def estimate(heard: Heard) -> tuple[Floats | None, str]:
-        change = settings.fit(trainer.gmms, heard.frames, heard.posteriors, passes=1)
+        change = settings.fit(gmms, heard.frames, heard.posteriors, passes=1)
         return change, "none" if change is None else settings.kind(heard.posteriors.total)
 
-    changes = trainer.data.by_speaker(estimate, _TRANSFORM_FRAMES)
-    if not trainer.transforms:
+    changes = trainer.by_speaker(estimate, _TRANSFORM_FRAMES)
+    if not transforms:
         report_back_offs([kind for _, kind in changes.values()], trainer.progress)
     for speaker, (change, _) in changes.items():
         if change is not None:
-            before = trainer.transforms.get(speaker, np.eye(*change.shape))
-            trainer.transforms[speaker] = Projection(0, 0, before).then(change).matrix
-    trainer.project()
+            before = transforms.get(speaker, np.eye(*change.shape))
+            transforms[speaker] = Projection(0, 0, before).then(change).matrix
+    trainer.project(transforms=transforms)
+
+
+def drop_transforms(trainer: Trainer) -> None:
+    """What the speakers' transforms share belongs to the front end. A new speaker then starts, and
+    with little speech stays, where the average training speaker is.
+    """
+    projection = trainer.model.front_end.projection
+    if trainer.transforms:
+        projection = projection.then(np.mean(list(trainer.transforms.values()), 0))
+    trainer.set_features(projection, trainer.gmms, {})
 
 
 def add_first_pass(trainer: Trainer) -> None:
@@ -102,13 +109,8 @@ def add_first_pass(trainer: Trainer) -> None:
 
     They keep the same Gaussians, since Kaldi applies the posteriors of one set to the other.
     """
-    projection, gmms = trainer.model.front_end.projection, trainer.gmms
-    if trainer.transforms:
-        # What the speakers' transforms share belongs to the front end. A new speaker then starts,
-        # and with little speech stays, where the average training speaker is.
-        projection = projection.then(np.mean(list(trainer.transforms.values()), 0))
-    trainer.transforms = {}
-    trainer.set_features(projection, gmms)
+    drop_transforms(trainer)
+    gmms = trainer.gmms
     for _ in range(4):
         gmms = trainer.improved(gmms)[0]
     trainer.model = replace(trainer.model, first_pass=gmms)
@@ -116,14 +118,17 @@ def add_first_pass(trainer: Trainer) -> None:
 
 def add_eigenvoices(trainer: Trainer, voices: int) -> None:
     """The trainer's frames must be untransformed."""
-    heard = trainer.data.by_speaker(lambda heard: heard[1:], _VOICE_FRAMES).values()
-    speakers = sorted((h for h in heard if h[1].total), key=lambda h: -h[1].total)
+    sizes: Counter[str] = Counter()
+    for recording in trainer.data.recordings:
+        sizes[recording.speaker] += recording.length
+    wanted = dict(sizes.most_common(_MOST_VOICE_SPEAKERS))
+    heard = trainer.by_speaker(lambda h: (h.frames, h.posteriors.states_of(len(h.frames))), _VOICE_FRAMES, wanted)
+    labelled = ((frames, speech_posteriors(own, trainer.gmms.states)) for frames, own in heard.values())
+    speakers = sorted((h for h in labelled if h[1].total), key=lambda h: -h[1].total)
     if len(speakers) <= voices:
         voices = max(len(speakers) - 1, 0)
         trainer.progress.note(f"{len(speakers)} speakers allow only {voices} eigenvoices")
     if voices:
-        gmms, jobs = mixtures(unadapted(trainer.model).emissions), trainer.data.jobs
-        trained = Eigenvoices.train(
-            gmms, speakers[:_MOST_VOICE_SPEAKERS], voices, trainer.floor, jobs=jobs
-        )
+        gmms = mixtures(unadapted(trainer.model).emissions)
+        trained = Eigenvoices.train(gmms, speakers, voices, trainer.floor, jobs=trainer.data.jobs)
         trainer.model = replace(trainer.model, eigenvoices=trained)

@@ -3,42 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from copy import copy
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from senone.arrays import Frames
+from senone.arrays import Frames, Ints
 from senone.emissions import Scorer
-from senone.errors import require
+from senone.errors import InputError, require
 from senone.formats.intervals import Interval
 from senone.hmm import Graph
 from senone.model import Model
 from senone.phonology import Lexicon, Token
-from senone.phonology.phones import POSITIONS
+from senone.search import transcripts
+from senone.search.alignment import Alignment, make_room
+from senone.search.guessing import Guess, Guesser
 from senone.search.paths import Paths
+from senone.search.recording import Recording
 from senone.search.speakers import Speaker, choose_method, unadapted
-from senone.search.two_pass import Recording, Voice, listen_to_samples
-from senone.search.viterbi import Steps, viterbi
+from senone.search.timing import Reviewed, Spoken, Timing
+from senone.search.two_pass import LONG, Voice, listen_to_samples
+from senone.search.viterbi import ACOUSTIC_SCALE, viterbi
 
 __all__ = ["Aligner", "Alignment", "Interval"]
 
 BEAM = 16.0
 # Adaptation averages over many frames, so a few wrong ones do no harm.
 _FIRST_BEAM = 8.0
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """Pauses are the gaps between the intervals. `duration` is the recording's, in seconds."""
-
-    words: list[Interval]
-    phones: list[Interval]
-    duration: float
-
-    @property
-    def tiers(self) -> dict[str, list[Interval]]:
-        return {"words": self.words, "phones": self.phones}
+_TOLERANT_BEAM = 30.0
+# The filler must beat some stretch of a path by this many nats before the transcript is doubted.
+_SUSPICIOUS = 0.7 * transcripts.UNWRITTEN / ACOUSTIC_SCALE
+# In seconds. The filler lasts less where it only bridges words that were not spoken.
+_LEAST_SPEECH = 0.09
 
 
 class Aligner:
@@ -50,55 +48,158 @@ class Aligner:
         lexicon: Lexicon | None = None,
         beam: float = BEAM,
         adapt: str | None = None,
+        *,
+        language: str | None = None,
+        guess: Guess = "letters",
+        timing: Timing | None = None,
+        strict: bool = False,
     ) -> None:
-        """`adapt` is "none", "fmllr" or "eigenvoice"; by default, what the model was
-        trained for.
+        """`adapt` is "none", "fmllr" or "eigenvoice"; by default, what the model was trained for.
+
+        With no `language`, a model of several chooses each word's. `guess` is as for `Guesser`. If
+        `strict`, a transcript is never doubted.
         """
         require(beam > 0, f"the beam must be positive, not {beam}")
-        self.model = model.with_lexicon(lexicon)
+        self.model = model.with_lexicon(lexicon, language)
         self.method = choose_method(self.model, adapt)
-        self._compiler = self.model.compiler
-        self._beam = beam
+        self.guesser = Guesser(self.model.words, guess, self.model.letter_rules)
+        self.timing, self._beam, self._strict = timing or Timing(), beam, strict
+        self.model.compiler  # noqa: B018 (faults in the lexicon are found now)
+
+    def knowing(self, lexicon: Lexicon) -> Self:
+        """The aligner for its lexicon with guessed words added."""
+        aligner = copy(self)
+        aligner.model = self.model.with_words(lexicon)
+        return aligner
 
     def align(self, samples: ArrayLike, sample_rate: int, text: str) -> Alignment:
         """Samples are (count) or (count, channels): floats from -1 to 1, int16 or int32."""
         tokens = self.model.words.tokenize(text)
         require(tokens, "the transcript has no words")
-        return self.align_recording(*listen_to_samples(self, samples, sample_rate, tokens))
-
-    def align_recording(self, recording: Recording, voice: Voice) -> Alignment:
-        path = self.search(voice.frames(recording), recording.tokens, voice.speaker)
-        return self.describe(path, recording.tokens, recording.duration)
+        aligner = self.knowing(self.guesser.complete([(tokens, None)])[0])
+        heard = listen_to_samples(aligner, samples, sample_rate, tokens)
+        parts = [(r.start, aligner.align_recording(r, voice)) for r, voice in heard]
+        return Alignment.joined(parts, len(np.asarray(samples)) / sample_rate)
 
     def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
+        if not tokens:
+            return None
         return self.search(frames, tokens, unadapted(self.model), min(self._beam, _FIRST_BEAM))
-
-    def steps(self, scorer: Scorer, tokens: Sequence[Token], beam: float | None = None) -> Steps:
-        words = Graph.chain(self._compiler.pronunciations.word_numbers(tokens))
-        graph = self._compiler.compile(words, label_states=True)
-        return viterbi(graph, scorer, beam or self._beam)[0]
 
     def search(
         self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None
     ) -> Paths:
-        """The states of one utterance's frames (frames, dim)."""
-        steps, lexicon = (
-            self.steps(speaker.prepare(frames), tokens, beam),
-            self._compiler.pronunciations,
-        )
-        return Paths.from_steps([steps], np.array([0]), np.array([len(frames)]), lexicon)
+        """The states of one utterance's frames (frames, dim), if the transcript is right."""
+        return self._best_path(speaker.prepare(frames), self._as_written(tokens), beam or self._beam)
 
-    def describe(self, path: Paths, tokens: Sequence[Token], duration: float) -> Alignment:
-        mfcc, symbols = self.model.front_end.mfcc, self.model.phones.symbols
-        times = (path.phone_bounds() * mfcc.shift / mfcc.sample_rate).tolist()
-        times[-1] = duration
-        is_word = path.pronunciations != self._compiler.pronunciations.silence
-        firsts, lasts = path.word_offsets[:-1][is_word], path.word_offsets[1:][is_word]
-        spoken = (path.units // POSITIONS).tolist()
-        words, phones = [], []
-        for token, first, last in zip(tokens, firsts.tolist(), lasts.tolist(), strict=True):
-            words.append(Interval(times[first], times[last], token.text))
-            phones += [
-                Interval(times[i], times[i + 1], symbols[spoken[i]]) for i in range(first, last)
+    def _as_written(self, tokens: Sequence[Token]) -> Graph:
+        words, lexicon = self.model.compiler.pronunciations.word_numbers(tokens), self.model.words
+        if len(lexicon.languages) > 1:
+            return transcripts.switching(tokens, words, lexicon)
+        return Graph.chain(words)
+
+    def _best_path(self, scorer: Scorer, words: Graph, beam: float) -> Paths:
+        compiler = self.model.compiler
+        steps = viterbi(compiler.compile(words, True, self.timing.pause_cost), scorer, beam)[0]
+        ends = np.array([scorer.frames])
+        return Paths.from_steps([steps], 0 * ends, ends, compiler.pronunciations)
+
+    def review(self, frames: Frames, tokens: Sequence[Token], speaker: Speaker) -> Reviewed:
+        return self._reviewed(speaker.prepare(frames), self._as_written(tokens), self._beam)
+
+    def _reviewed(self, scorer: Scorer, words: Graph, beam: float) -> Reviewed:
+        return Reviewed.of(self._best_path(scorer, words, beam), scorer, self.model)
+
+    def describe(self, reviewed: Reviewed, tokens: Sequence[Token], duration: float) -> Alignment:
+        return self._alignment(reviewed.words(self.model, self.timing, 0, duration), tokens, duration)
+
+    def _alignment(
+        self, spoken: Sequence[Spoken], tokens: Sequence[Token], duration: float
+    ) -> Alignment:
+        words = [
+            Interval(phones[0].start, phones[-1].end, token.text, confidence)
+            for (_, phones, confidence), token in zip(spoken, tokens, strict=True)
+        ]
+        lexicon, languages = self.model.words, []
+        if len(lexicon.languages) > 1:
+            languages = [
+                Interval(word.start, word.end, lexicon.languages[lexicon.word_languages[said.word]])
+                for word, said in zip(words, spoken, strict=True)
+                if said.word < len(lexicon.words)
             ]
-        return Alignment(words, phones, duration)
+        phones = [phone for word in spoken for phone in word.phones]
+        return Alignment(words, phones, duration, languages=languages)
+
+    def align_recording(self, recording: Recording, voice: Voice) -> Alignment:
+        frames, tokens, duration = voice.frames(recording), recording.tokens, recording.duration
+        scorer = voice.speaker.prepare(frames)
+        words = self.model.compiler.pronunciations.word_numbers(tokens)
+        try:
+            # Far more words than were said, or far fewer, would take a forced search for ever.
+            require(duration <= LONG or self._strict, "the part is too long to force")
+            forced = self._reviewed(scorer, self._as_written(tokens), self._beam)
+        except InputError:
+            if self._strict or not recording.is_part:
+                raise
+        else:
+            if self._strict or forced.worst_stretch() < _SUSPICIOUS:
+                return self.describe(forced, tokens, duration)
+            words = self.model.compiler.pronunciations.words[forced.path.pronunciations]
+            words = words[words >= 0]
+        return self._align_tolerantly(frames, scorer, recording, words, voice.speaker)
+
+    def _align_tolerantly(
+        self, frames: Frames, scorer: Scorer, recording: Recording, words: Ints, speaker: Speaker
+    ) -> Alignment:
+        """Let the path leave words out, and give speech to the filler. Then put those words back."""
+        model, tokens, duration = self.model, recording.tokens, recording.duration
+        filler, label = model.compiler.pronunciations.filler_word, model.phones.symbols[1]
+        reviewed = self._reviewed(scorer, transcripts.tolerant(words, filler), _TOLERANT_BEAM)
+        path = reviewed.words(model, self.timing, 0, duration)
+        places = transcripts.places_in(np.array([said.word for said in path], int), words, filler)
+        spoken = [Spoken(word, [], 0.0) for word in words.tolist()]
+        faults, unwritten, at = list[tuple[int, int, list[Interval]]](), list[Interval](), 0
+        for said, place in [*zip(path, places.tolist(), strict=True), (None, len(words))]:
+            if said and place < 0:
+                unwritten += said.phones
+                continue
+            if sum(part.end - part.start for part in unwritten) < _LEAST_SPEECH:
+                unwritten = []
+            if place > at or unwritten:
+                faults.append((at, place, unwritten))
+            spoken[place : place + 1], unwritten, at = [said] if said else [], [], place + 1
+        for first, last, parts in faults:
+            if parts and last > first:
+                start, end = parts[0].start, parts[-1].end
+                spoken[first:last] = self._squeezed(frames, speaker, words[first:last], start, end)
+        phones, flags = [said.phones for said in spoken], []
+        for first, last, parts in faults:
+            if last > first and not phones[first]:
+                make_room(phones, first, last, label, duration)
+        for first, last, parts in faults:
+            span = parts or [phones[first][0], phones[last - 1][-1]]
+            kind = "extra" if not parts else "wrong" if last > first else "missing"
+            flags.append(Interval(span[0].start, span[-1].end, kind))
+        spoken = [said._replace(phones=own) for said, own in zip(spoken, phones, strict=True)]
+        alignment = self._alignment(spoken, tokens, duration)
+        alignment.flags.extend(flags)
+        return alignment
+
+    def _squeezed(
+        self, frames: Frames, speaker: Speaker, words: Ints, start: float, end: float
+    ) -> list[Spoken]:
+        """The words, forced into the time that the filler took in their place, if they fit."""
+        mfcc = self.model.front_end.mfcc
+        first, last = (round(time * mfcc.sample_rate / mfcc.shift) for time in (start, end))
+        with suppress(InputError):
+            require(end - start <= LONG, "the stretch is too long to force")
+            # Taking a frame less leaves room for the start's fraction of one.
+            scorer = speaker.prepare(frames[first : max(last - 1, first + 1)])
+            forced = self._reviewed(scorer, Graph.chain(np.ascontiguousarray(words, np.int32)), self._beam)
+            return forced.words(self.model, self.timing, start, end)
+        times = np.linspace(start, end, len(words) + 1).round(7).tolist()
+        label = self.model.phones.symbols[1]
+        return [
+            Spoken(word, [Interval(a, b, label, 0.0)], 0.0)
+            for word, a, b in zip(words.tolist(), times, times[1:], strict=False)
+        ]

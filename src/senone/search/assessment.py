@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +19,9 @@ from senone.model import Model
 from senone.phonology import Lexicon
 from senone.phonology.phones import POSITIONS
 from senone.search.aligner import Aligner
+from senone.search.recording import Recording
 from senone.search.speakers import Speaker
-from senone.search.two_pass import Recording, Voice, listen_to_samples
+from senone.search.two_pass import Voice, listen_to_samples
 from senone.search.viterbi import ACOUSTIC_SCALE
 
 # In standard deviations.
@@ -55,6 +57,20 @@ class Assessment:
     words: list[WordScore]
     duration: float
 
+    @staticmethod
+    def joined(parts: Sequence[tuple[float, Assessment]]) -> Assessment:
+        """From parts in order, each with the time at which it starts."""
+
+        def moved(item: Any, by: float) -> Any:
+            return item._replace(start=round(item.start + by, 7), end=round(item.end + by, 7))
+
+        words = [
+            moved(word, start)._replace(phones=[moved(phone, start) for phone in word.phones])
+            for start, part in parts
+            for word in part.words
+        ]
+        return Assessment(words, round(parts[-1][0] + parts[-1][1].duration, 7))
+
 
 class Assessor:
     """Aligns the text, then lets every phone compete for each phone's frames, in its context."""
@@ -62,7 +78,7 @@ class Assessor:
     def __init__(
         self, model: Model, lexicon: Lexicon | None = None, adapt: str | None = None
     ) -> None:
-        self.aligner = Aligner(model, lexicon, adapt=adapt)
+        self.aligner = Aligner(model, lexicon, adapt=adapt, guess=None)
         self.model = model = self.aligner.model
         # One graph holds every phone's HMM side by side; only its states change with the context.
         self._rivals = np.array([0, *range(2, len(model.phones.symbols))])
@@ -81,9 +97,7 @@ class Assessor:
         self._labels = int32(np.append(np.full(count, -1), np.where(leaves, rival, -1)))
         self._costs = np.append(np.zeros(count), costs[rival, source, target])
         self._finals = np.append(np.full(end, np.inf), 0)
-        self._family = np.zeros(model.phones.numbers.max() + 1, int)
-        for family, members in enumerate(model.phones.families()):
-            self._family[members] = family
+        self._family = model.phones.family_of()
         emissions = model.emissions
         self._vectors = emissions.state_vectors() if isinstance(emissions, SubspaceGmm) else None
 
@@ -91,12 +105,14 @@ class Assessor:
         """Samples are as for `Aligner.align`."""
         tokens = self.model.words.tokenize(text)
         require(tokens, "the transcript has no words")
-        return self.assess_recording(*listen_to_samples(self.aligner, samples, sample_rate, tokens))
+        heard = listen_to_samples(self.aligner, samples, sample_rate, tokens)
+        return Assessment.joined([(r.start, self.assess_recording(r, voice)) for r, voice in heard])
 
     def assess_recording(self, recording: Recording, voice: Voice) -> Assessment:
         model, frames = self.model, voice.frames(recording)
-        path = self.aligner.search(frames, recording.tokens, voice.speaker)
-        alignment = self.aligner.describe(path, recording.tokens, recording.duration)
+        reviewed = self.aligner.review(frames, recording.tokens, voice.speaker)
+        path = reviewed.path
+        alignment = self.aligner.describe(reviewed, recording.tokens, recording.duration)
         bounds, contexts = (
             path.phone_bounds(),
             path.contexts(model.phones, model.hmms, model.window),

@@ -18,14 +18,15 @@ from senone.hmm import Graph
 from senone.model import Model
 from senone.phonology import Lexicon, Token
 from senone.search.aligner import Aligner
-from senone.search.grammar import word_graph
+from senone.search.grammar import language_of, word_graph
 from senone.search.paths import Paths
+from senone.search.recording import Recording
 from senone.search.speakers import Speaker, unadapted
-from senone.search.two_pass import Recording, Voice, listen_to_samples
+from senone.search.two_pass import Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
 # Diagonal Gaussians overstate their evidence more than full ones do.
-_LM_WEIGHTS = {"gmm": 15.0, "subspace": 12.0}
+_LM_WEIGHTS = {"gmm": 15.0, "subspace": 12.0, "semi-continuous": 10.0, "discrete": 8.0}
 _FIRST_BEAM_SHARE = 0.65
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
 _RIVAL_BEAM = 6.0
@@ -71,12 +72,17 @@ class Decoder:
         lexicon: Lexicon | None = None,
         settings: Decoding | None = None,
         adapt: str | None = None,
+        *,
+        language: str | None = None,
     ) -> None:
         """In place of a language model it takes another decoder's `graph`, for the same model.
 
-        `adapt` is as for `Aligner`.
+        `adapt` is as for `Aligner`. With no `language`, a model of several takes the language
+        model's.
         """
-        self.aligner = Aligner(model, lexicon, adapt=adapt)
+        if not (language or lexicon or isinstance(language_model, Graph)):
+            language = language_of(language_model, model.words)
+        self.aligner = Aligner(model, lexicon, adapt=adapt, language=language, guess=None)
         self.model, self.method = self.aligner.model, self.aligner.method
         self.settings = settings or Decoding()
         if isinstance(language_model, Graph):
@@ -87,12 +93,13 @@ class Decoder:
 
     def decode(self, samples: ArrayLike, sample_rate: int) -> list[Interval]:
         """The words, with their times and confidences. Samples are as for `Aligner.align`."""
-        return self.decode_recording(*listen_to_samples(self, samples, sample_rate, []))
+        parts = listen_to_samples(self, samples, sample_rate, [])
+        return [w.shifted(r.start) for r, voice in parts for w in self.decode_recording(r, voice)]
 
     def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
         """The path of a quick recognition, if it heard any word. `tokens` are not used."""
         speaker, beam = unadapted(self.model), _FIRST_BEAM_SHARE * self.settings.beam
-        heard = self.search(frames, speaker, beam, rival_beam=0).tokens
+        heard = self.search(frames, speaker, beam, with_confidences=False).tokens
         return self.aligner.first_pass(frames, heard) if heard else None
 
     def decode_recording(self, recording: Recording, voice: Voice) -> list[Interval]:
@@ -101,27 +108,27 @@ class Decoder:
         if not hypothesis.tokens:
             return []
         # The graph names a word a phone before its end, so exact times come from aligning.
-        path = self.aligner.search(frames, hypothesis.tokens, speaker)
-        words = self.aligner.describe(path, hypothesis.tokens, recording.duration).words
+        reviewed = self.aligner.review(frames, hypothesis.tokens, speaker)
+        words = self.aligner.describe(reviewed, hypothesis.tokens, recording.duration).words
         return [
             w._replace(confidence=c) for w, c in zip(words, hypothesis.confidences, strict=True)
         ]
 
     def search(
-        self, frames: Frames, speaker: Speaker, beam: float, rival_beam: float = _RIVAL_BEAM
+        self, frames: Frames, speaker: Speaker, beam: float, with_confidences: bool = True
     ) -> Hypothesis:
         scale = 1 / (self.settings.lm_weight or _LM_WEIGHTS[speaker.emissions.kind])
         most = self.settings.max_active
         complete, _, steps, rivals = beam_search(
-            self.graph, speaker.prepare(frames), scale, beam, most, rival_beam
+            self.graph, speaker.prepare(frames), scale, beam, most, _RIVAL_BEAM * with_confidences
         )
         word_of = self.model.compiler.pronunciations.words
         # The last word of a path that was cut off may not have been spoken to its end.
         steps = steps if complete else steps[:-1]
         steps = steps[word_of[steps["label"]] >= 0]
-        words = word_of[steps["label"]]
+        words, known = word_of[steps["label"]], self.model.words.words
         return Hypothesis(
-            [Token(self.model.words.words[word], word) for word in words.tolist()],
+            [Token(known[w], w) if w < len(known) else Token("", None) for w in words.tolist()],
             _confidences(steps, words, rivals, word_of[rivals["label"]]).tolist(),
         )
 

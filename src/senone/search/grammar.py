@@ -24,6 +24,16 @@ def unpronounceable(language_model: LanguageModel, lexicon: Lexicon) -> list[str
     ]
 
 
+def language_of(language_model: LanguageModel, lexicon: Lexicon) -> str | None:
+    """The one of a lexicon's several languages that has nearly all of the words that any has."""
+    if len(lexicon.languages) < 2:
+        return None
+    known = [word for word in language_model.vocabulary if lexicon.find(word) is not None]
+    counts = {c: sum(lexicon.find(word, c) is not None for word in known) for c in lexicon.languages}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] >= 0.9 * len(known) else None
+
+
 @dataclass(frozen=True)
 class _Table:
     """All the n-grams under one numbering, in which 0 is the empty history.

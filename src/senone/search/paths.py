@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from senone.arrays import Ints, int32, offsets_of, owners, ranges
-from senone.emissions import Posteriors
+from senone.arrays import Floats, Ints, int32, offsets_of, owners, ranges, sum_by
 from senone.hmm import Hmms, TransitionStats, Window
 from senone.hmm.graphs import Pronunciations
 from senone.phonology import PhoneSet
 from senone.phonology.phones import POSITIONS
+from senone.phonology.polyphones import WIDEST
 from senone.search.viterbi import Steps
 
 
@@ -60,8 +60,26 @@ class Paths:
             np.searchsorted(utterance[~is_stay], np.arange(len(paths) + 1)),
         )
 
-    def posteriors(self, size: int) -> Posteriors:
-        return Posteriors(size, self.states, self.starts, lengths=self.lengths)
+    def evened(self) -> Paths:
+        """The same states, sharing each stretch of speech equally."""
+        quiet = (self.units // POSITIONS == 0)[owners(self.phone_offsets)]
+        opens = quiet | np.append(True, quiet[:-1])
+        opens[self.phone_offsets[self.word_offsets[self.utterance_offsets[:-1]]]] = True
+        firsts, stretch = np.flatnonzero(opens), np.cumsum(opens) - 1
+        frames, stays = np.add.reduceat(self.lengths, firsts), np.bincount(stretch)
+        turn = np.arange(len(opens)) - firsts[stretch]
+        starts = self.starts[firsts][stretch] + turn * frames[stretch] // stays[stretch]
+        return replace(self, starts=starts, lengths=np.diff(starts, append=self.lengths.sum()))
+
+    def symbol_frames(self, symbols: int) -> Floats:
+        frames = np.add.reduceat(self.lengths, self.phone_offsets[:-1])
+        return sum_by(self.units // POSITIONS, frames, symbols)
+
+    def polyphones(self) -> Ints:
+        """(n, 5): the symbols around each phone of speech. A pause is like an utterance's edge."""
+        symbols = self.units // POSITIONS
+        stretches = owners(self.word_offsets[self.utterance_offsets]) + np.cumsum(symbols == 0)
+        return Window(WIDEST, WIDEST // 2).around(symbols, stretches, symbols < 0)[symbols > 1]
 
     def speech_states(self) -> Ints:
         """Each frame's state, or -1 in silence and in the filler."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,32 +10,20 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-# Two minutes. More of a speaker's speech hardly changes what is learned from it.
-from senone.adaptation.vtln import best_warp, warped
-from senone.arrays import Floats, Frames
+from senone.adaptation.vtln import best_warp
+from senone.arrays import Floats, Frames, Ints
+from senone.emissions import DiagonalGmms, Posteriors
 from senone.errors import InputError
 from senone.features import FrontEnd
 from senone.model import Model
+from senone.parallel import each
 from senone.phonology import Token
 from senone.search.paths import Paths
+from senone.search.recording import Recording, by_speaker, sample
 from senone.search.speakers import Speaker, adapt, mixtures, speech_posteriors, unadapted
 
-_ENOUGH_FRAMES = 12_000
-
-
-@dataclass(frozen=True, eq=False)
-class Recording:
-    """cepstra (frames, cepstra); the duration in seconds; `sound` gives the samples and rate."""
-
-    id: str
-    speaker: str
-    cepstra: Frames
-    duration: float
-    tokens: list[Token]
-    sound: Callable[[], tuple[np.ndarray, int]]
-
-    def warped_cepstra(self, front_end: FrontEnd, warp: float) -> Frames:
-        return self.cepstra if warp == 1 else warped(front_end.mfcc, warp)(*self.sound())
+# In seconds. A longer recording is cut into parts before it is searched.
+LONG = 60.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +36,7 @@ class Voice:
     warp: float = 1.0
 
     def frames(self, recording: Recording) -> Frames:
-        cepstra = recording.warped_cepstra(self.front_end, self.warp)
+        cepstra = recording.warped_cepstra(self.front_end.mfcc, self.warp)
         return self.front_end.projection(cepstra, self.mean)
 
 
@@ -61,45 +49,55 @@ class Listener(Protocol):
     def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None: ...
 
 
-def sample(recordings: Sequence[Recording], frames: int = _ENOUGH_FRAMES) -> list[int]:
-    """The places of enough recordings, spread over all of them."""
-    lengths = np.array([len(recording.cepstra) for recording in recordings])
-    order = np.argsort(np.arange(len(lengths)) * 0.6180339887 % 1)
-    return sorted(order[: np.searchsorted(np.cumsum(lengths[order]), frames) + 1].tolist())
-
-
-def listen(listener: Listener, recordings: Sequence[Recording], mean: Floats) -> Voice:
+def listen(
+    listener: Listener, recordings: Sequence[Recording], mean: Floats, jobs: int | None = 1
+) -> Voice:
     """Learn from one speaker's recordings, whose mean cepstrum is `mean`."""
     model, front_end = listener.model, listener.model.front_end
     voice = Voice(front_end, mean, unadapted(model))
     if listener.method == "none" and not model.vtln:
         return voice
-    heard, frames, states = [], [], []
-    for recording in (recordings[place] for place in sample(recordings)):
+
+    def hear(place: int) -> tuple[Recording, Frames, Ints] | None:
         # A recording that fails here fails again, and is reported, in the second pass.
         with suppress(InputError):
-            if path := listener.first_pass(unwarped := voice.frames(recording), recording.tokens):
-                heard.append(recording)
-                frames.append(unwarped)
-                states.append(path.speech_states())
-    if not heard:
+            frames = voice.frames(recording := recordings[place])
+            if recording.duration <= LONG and (path := listener.first_pass(frames, recording.tokens)):
+                return recording, frames, path.speech_states()
+        return None
+
+    if not (results := list(filter(None, each(hear, sample(recordings), jobs)))):
         return voice
+    heard, frames, states = zip(*results, strict=True)
     posteriors, warp = speech_posteriors(np.concatenate(states), model.emissions.states), 1.0
     if model.vtln:
-        sounds = [recording.sound() for recording in heard]
-        warp = best_warp(mixtures(voice.speaker.emissions), front_end, sounds, posteriors)
-        cepstra = [warped(front_end.mfcc, warp)(*sound) for sound in sounds]
+        warp = warp_for(mixtures(voice.speaker.emissions), front_end, heard, posteriors)
+        cepstra = [recording.warped_cepstra(front_end.mfcc, warp) for recording in heard]
         mean = front_end.mean(cepstra)
-        frames = [front_end.projection(part, mean) for part in cepstra]
+        frames = tuple(front_end.projection(part, mean) for part in cepstra)
     speaker = adapt(model, listener.method, np.concatenate(frames), posteriors)
     return Voice(front_end, mean, speaker, warp)
 
 
+def warp_for(
+    gmms: DiagonalGmms, front_end: FrontEnd, recordings: Sequence[Recording], posteriors: Posteriors
+) -> float:
+    sounds = [r.sound(r.start, r.start + r.duration) for r in recordings]
+    return best_warp(gmms, front_end, sounds, posteriors, [r.length for r in recordings])
+
+
 def listen_to_samples(
     listener: Listener, samples: ArrayLike, sample_rate: int, tokens: list[Token]
-) -> tuple[Recording, Voice]:
-    """One recording in memory is a speaker of its own."""
-    front_end, sound = listener.model.front_end, (np.asarray(samples), sample_rate)
-    cepstra = front_end.mfcc(*sound)
-    recording = Recording("", "", cepstra, len(sound[0]) / sample_rate, tokens, lambda: sound)
-    return recording, listen(listener, [recording], front_end.mean([cepstra]))
+) -> list[tuple[Recording, Voice]]:
+    """A recording in memory, or its parts if it is long, with no speaker known from elsewhere."""
+    front_end = listener.model.front_end
+    parts = [Recording.of(np.asarray(samples), sample_rate, front_end.mfcc, tokens)]
+    if parts[0].duration > LONG:
+        from senone.search.cutting import cut
+
+        parts = cut(listener.model, parts[0], 1)
+    voices = {
+        name: listen(listener, own, front_end.mean(part.cepstra for part in own))
+        for name, own in by_speaker(parts).items()
+    }
+    return [(part, voices[part.speaker]) for part in parts]

@@ -3,24 +3,35 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from senone._kernels.criteria import Criterion
 from senone._kernels.merging import merge_greedily
+from senone._kernels.regrouping import move_rows
 from senone.arrays import Floats, Ints, Mask
-from senone.errors import require
+from senone.tying.distances import Metric, fill_matrix, space_of
+from senone.tying.statistics import counted_rows
+
+_MOST_PASSES = 20
 
 
 def agglomerate(
-    counts: Floats, rows: Floats, criterion: Criterion, max_loss: float = np.inf, extra: int = 0
+    rows: ArrayLike,
+    metric: Metric = "weighted-entropy",
+    *,
+    counts: ArrayLike | None = None,
+    max_loss: float = np.inf,
+    extra: int = 0,
+    jobs: int | None = None,
 ) -> Floats:
-    """Pool the two clusters that lose least, until one is left or the loss passes `max_loss`,
-    and then `extra` times more.
+    """Add up the two nearest clusters, until one is left or their distance passes `max_loss`,
+    and then `extra` times more. The rows, metric and counts are as for `pairwise`.
 
-    Takes counts (n) and rows (n, width). Returns a linkage (merges, 4) in SciPy's form: the two
-    clusters, the loss, and the number of rows in cluster n + i, their union.
+    Returns a linkage (merges, 4) in SciPy's form: the two clusters, their distance, and the number
+    of rows in cluster n + i, their union. A later merge may be nearer than an earlier one.
     """
-    require(np.isfinite(rows).all() and (counts >= 0).all(), "a statistic is NaN or out of range")
-    return merge_greedily(counts, rows, criterion, max_loss, extra)
+    space = space_of(rows, metric, counts, bytes_a_pair=4)
+    return merge_greedily(space, fill_matrix(space, np.float32, jobs), max_loss, extra)
 
 
 def flat_clusters(linkage: Floats, size: int) -> Ints:
@@ -32,6 +43,24 @@ def flat_clusters(linkage: Floats, size: int) -> Ints:
     return firsts[places]
 
 
+def improve_classes(
+    rows: ArrayLike,
+    classes: ArrayLike,
+    criterion: Criterion,
+    *,
+    counts: ArrayLike | None = None,
+    min_count: float = 0.0,
+) -> Ints:
+    """Lee's step: each row's class once rows have moved between the classes while that gains.
+
+    No class is emptied or left under `min_count`. The counts are by default the rows' sums.
+    """
+    names, places = np.unique(classes, return_inverse=True)
+    moved = places.astype(np.int32)
+    move_rows(counted_rows(rows, counts, criterion), moved, criterion, min_count, _MOST_PASSES)
+    return np.asarray(names[moved])
+
+
 def learn_questions(counts: Floats, rows: Floats, criterion: Criterion) -> Mask:
     """(questions, n): each of n classes alone, and each cluster on the way to their union.
 
@@ -40,6 +69,6 @@ def learn_questions(counts: Floats, rows: Floats, criterion: Criterion) -> Mask:
     seen = np.flatnonzero(counts > 0)
     alone = np.eye(len(counts), dtype=bool)
     clusters = list(alone[seen])
-    for a, b in agglomerate(counts[seen], rows[seen], criterion)[:, :2].astype(int):
+    for a, b in agglomerate(rows[seen], criterion, counts=counts[seen], jobs=1)[:, :2].astype(int):
         clusters.append(clusters[a] | clusters[b])
     return np.vstack([alone, *clusters[len(seen) :]])

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import methodcaller
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,20 +20,35 @@ from senone.errors import require
 from senone.hmm import StateMap
 from senone.parallel import each
 from senone.tying.clustering import agglomerate, flat_clusters
+from senone.tying.forest import Forest
 from senone.tying.statistics import ContextStats
+
+MOST_CHOICES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
     """`gains` are those of the splits in the order made, which are the last nodes of `state_map`.
 
-    `merge_loss` is what merging leaves gave back, and `stopped` says why growth ended.
+    `questions` are their rows in their columns' questions, and `roots` (states) is what each state
+    grew from. `merge_loss` is what merging leaves gave back, and `stopped` says why growth ended.
     """
 
     state_map: StateMap
     gains: Floats
     merge_loss: float
     stopped: str
+    questions: Ints
+    roots: Ints
+    _tops: Ints
+
+    def forest(self) -> Forest:
+        """Its splits, if no leaves were merged."""
+        require(len(self.roots) == len(self._tops) + len(self.gains), "leaves have been merged")
+        children = self.state_map.children[len(self.state_map.children) - 2 * len(self.gains) :]
+        before = len(self.state_map.nodes) - len(self.gains)
+        splits = np.where(children >= 0, children - before, children).reshape(-1, 2)
+        return Forest(self._tops, splits, self.gains, self.state_map)
 
 
 def grow_tree(
@@ -47,6 +63,8 @@ def grow_tree(
     min_count: float = 0.0,
     merge: bool | float = True,
     multiple_of: int = 1,
+    randomize: int = 1,
+    seed: int = 0,
     jobs: int | None = None,
 ) -> Tree:
     """Always make the split that gains most, up to `max_leaves`.
@@ -57,13 +75,19 @@ def grow_tree(
     min_gain, min_count: a split must gain more than the one, and leave the other on each side.
     merge: pool leaves of one root while that loses no more than this; True is the least gain.
     multiple_of: then pool the cheapest, if the roots allow it, until the states are such a number.
+    randomize: each node takes one of its this many best splits, drawn with `seed`.
     """
     roots = roots or StateMap.single()
     require(len(questions) == stats.contexts.shape[1], "give questions for each column")
     require(stats.rows.shape[1] == criterion.width, "the criterion is for rows of another width")
+    require(np.isfinite(stats.rows.sum()), "a statistic is NaN or infinite")
     values = max(int(stats.contexts.max(initial=0)) + 1, *(mask.shape[1] for mask in questions))
     masks = [np.pad(mask, ((0, 0), (0, values - mask.shape[1]))) for mask in questions]
-    splitters = _splitters(stats, masks, criterion, roots, splittable, min_count)
+    require(1 <= randomize <= MOST_CHOICES, f"a node can choose among 1 to {MOST_CHOICES} splits")
+    least = np.where(True if splittable is None else splittable, min_count, np.inf)
+    seeds = np.random.SeedSequence(seed).generate_state(roots.states, np.uint64) if randomize > 1 else 0
+    rules = np.broadcast(least, min_gain, randomize, seeds, np.arange(roots.states))
+    splitters = _splitters(stats, masks, criterion, roots, [rule[:4] for rule in rules])
     wanted = max(0, max_leaves - roots.states)
     nodes, tops = _explore(splitters, wanted, min_gain, jobs)
     made = _best_first(nodes, tops, wanted, min_gain)
@@ -90,7 +114,10 @@ def grow_tree(
         if len(made) == wanted
         else f"no split gains over {min_gain:g} and leaves a count of {min_count:g} on each side"
     )
-    return Tree(state_map, nodes["gain"][made], merge_loss, stopped)
+    origins = np.empty(state_map.states, int)
+    origins[states] = np.searchsorted(tops, leaves, "right") - 1
+    gains, chosen = nodes["gain"][made], nodes["question"][made]
+    return Tree(state_map, gains, merge_loss, stopped, chosen, origins, places[tops])
 
 
 def _splitters(
@@ -98,9 +125,9 @@ def _splitters(
     masks: list[Mask],
     criterion: Criterion,
     roots: StateMap,
-    splittable: Mask | None,
-    min_count: float,
+    rules: Sequence[tuple[Any, ...]],
 ) -> list[RootSplitter]:
+    """`rules` are each root's least count, least gain, choices and seed."""
     contexts, counts = int32(stats.contexts), np.ascontiguousarray(stats.counts, float)
     root = roots(contexts)
     require((root >= 0).all(), "a context belongs to no root")
@@ -108,18 +135,11 @@ def _splitters(
         np.argsort(root.astype(np.min_scalar_type(roots.states)), kind="stable"),
         np.cumsum(np.bincount(root, None, roots.states)),
     )
-    plans, rows = [QuestionPlan(mask) for mask in masks], with_dense_rows(stats.rows)
+    distinct = {key: QuestionPlan(mask) for key, mask in {m.tobytes(): m for m in masks}.items()}
+    plans, rows = [distinct[mask.tobytes()] for mask in masks], with_dense_rows(stats.rows)
     return [
-        RootSplitter(
-            contexts,
-            counts,
-            rows,
-            index,
-            plans,
-            criterion,
-            min_count if splittable is None or splittable[number] else np.inf,
-        )
-        for number, index in enumerate(by_root[:-1])
+        RootSplitter(contexts, counts, rows, index, plans, criterion, *rule)
+        for index, rule in zip(by_root[:-1], rules, strict=True)
     ]
 
 
@@ -177,7 +197,9 @@ def _merge(
 
     def merge_root(root: int) -> Floats:
         own = int32(leaves[bounds[root] : bounds[root + 1]] - tops[root])
-        return agglomerate(*splitters[root].pooled(own), criterion, limit, multiple_of - 1)
+        counts, rows = splitters[root].pooled(own)
+        extra = multiple_of - 1
+        return agglomerate(rows, criterion, counts=counts, max_loss=limit, extra=extra, jobs=1)
 
     linkages = each(merge_root, range(len(tops)), jobs)
     # A merge cannot come before those that it builds on, whatever its own loss.

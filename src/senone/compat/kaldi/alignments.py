@@ -11,7 +11,7 @@ from senone.arrays import Ints
 from senone.compat.kaldi.exporting import KaldiExport
 from senone.compat.kaldi.lang import kaldi_word
 from senone.corpus import Corpus, Utterance
-from senone.corpus.audio import is_plain_wav
+from senone.corpus.audio import Audio
 from senone.formats.files import PathLike, write_folder
 from senone.formats.intervals import ctm_name
 from senone.formats.kaldi.streams import Writer
@@ -21,7 +21,7 @@ from senone.formats.kaldi.values import INTEGERS
 def write_alignments(
     export: KaldiExport, alignments: Mapping[str, Ints], corpus: Corpus, folder: PathLike
 ) -> None:
-    """The model's files, ali.1.gz and, unless the corpus was one already, a data folder."""
+    """The model's files, ali.1.gz and, if each utterance has its own files, a data folder."""
     aligned = sorted((os.fsencode(ctm_name(u.id)), u) for u in corpus if u.id in alignments)
     archive = []
     for key, utterance in aligned:
@@ -31,7 +31,7 @@ def write_alignments(
         "ali.1.gz": gzip.compress(b"".join(archive), 3, mtime=0),
         "num_jobs": b"1\n",
     }
-    if all(utterance.transcript for _, utterance in aligned):
+    if all(u.span is None and u.words is None for _, u in aligned):
         files |= _data_files(export, [utterance for _, utterance in aligned])
     write_folder(folder, files)
 
@@ -55,25 +55,7 @@ def _data_files(export: KaldiExport, utterances: list[Utterance]) -> dict[str, b
 def _place(utterance: Utterance, rate: int) -> str:
     """Kaldi reads only 16-bit WAV, so anything else goes through a converter."""
     path = utterance.audio.absolute()
-    if is_plain_wav(path, rate):
-        return str(path)
-    return (
-        shlex.join(
-            [
-                "ffmpeg",
-                "-v",
-                "error",
-                "-nostdin",
-                "-i",
-                str(path),
-                "-ac",
-                "1",
-                "-ar",
-                str(rate),
-                "-f",
-                "wav",
-                "-",
-            ]
-        )
-        + " |"
-    )
+    with Audio(path) as audio:
+        if audio.is_plain_wav(rate):
+            return str(path)
+    return f"ffmpeg -v error -nostdin -i {shlex.quote(str(path))} -ac 1 -ar {rate} -f wav - |"

@@ -150,6 +150,10 @@ class SubspaceGmm:
         return int(self.projections.shape[1])
 
     @property
+    def selector(self) -> Background:
+        return self.background
+
+    @property
     def speaker_size(self) -> int:
         return int(self.speaker_projections.shape[2])
 

@@ -1,0 +1,6 @@
+from senone.arrays import Floats, Ints
+
+def line_up(network: Ints, words: Ints) -> Ints: ...
+def share_out_phones(
+    letters: Ints, letter_offsets: Ints, chunks: Ints, phone_offsets: Ints, probabilities: Floats
+) -> tuple[Floats, Ints]: ...

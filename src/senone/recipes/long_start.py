@@ -1,0 +1,1 @@
+def seed_model(*a): raise NotImplementedError
