@@ -13,13 +13,22 @@ if TYPE_CHECKING:
     from senone.model import Model
     from senone.phonology import Lexicon
     from senone.recipes.adapt import adapt
-    from senone.recipes.corpora import align_corpus, decode_corpus
+    from senone.recipes.check import check
+    from senone.recipes.corpora import align_corpus, assess_corpus, decode_corpus
+    from senone.recipes.coverage import polyphone_coverage
     from senone.recipes.failures import Failure
+    from senone.recipes.harvest import harvest
+    from senone.recipes.identify import identify_corpus
+    from senone.recipes.port import port
     from senone.recipes.sgmm import SubspaceOptions
+    from senone.recipes.state_tying import Tying
     from senone.recipes.train import train
     from senone.search.aligner import Aligner, Alignment, Interval
     from senone.search.assessment import Assessor
     from senone.search.decoder import Decoder, Decoding
+    from senone.search.identifier import Identifier
+    from senone.search.rover import rover
+    from senone.search.timing import Timing
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,6 +50,7 @@ __all__ = [
     "decode_corpus",
     "load",
     "train",
+    "Identifier", "Timing", "Tying", "assess_corpus", "check", "harvest", "identify_corpus", "polyphone_coverage", "port", "rover",
 ]
 
 # Names are imported on first use, so that a command pays only for what it runs.
@@ -52,19 +62,29 @@ _HOMES = {
     "Decoder": "search.decoder",
     "Decoding": "search.decoder",
     "Failure": "recipes.failures",
+    "Identifier": "search.identifier",
     "InputError": "errors",
     "Interval": "search.aligner",
     "LanguageModel": "formats.arpa",
     "Lexicon": "phonology",
     "Model": "model",
     "SubspaceOptions": "recipes.sgmm",
+    "Timing": "search.timing",
+    "Tying": "recipes.state_tying",
     "adapt": "recipes.adapt",
     "align_corpus": "recipes.corpora",
+    "assess_corpus": "recipes.corpora",
+    "check": "recipes.check",
     "decode_corpus": "recipes.corpora",
+    "harvest": "recipes.harvest",
+    "identify_corpus": "recipes.identify",
     "load": "compat.loading",
+    "polyphone_coverage": "recipes.coverage",
+    "port": "recipes.port",
+    "rover": "search.rover",
     "train": "recipes.train",
 }
-_PACKAGES = ("adaptation", "compat", "emissions", "features", "hmm", "search", "tying")
+_PACKAGES = ("adaptation", "compat", "emissions", "features", "hmm", "phonology", "report", "search", "tying")
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from senone.adaptation.scatter import diagonals, scatter, stable_inverses
-from senone.arrays import Floats, Ints, owners
+from senone.arrays import Floats, Ints, owners, sum_by
 from senone.emissions import DiagonalGmms, GmmStats
 
 
@@ -17,6 +17,30 @@ def map_update(gmms: DiagonalGmms, stats: GmmStats, prior_count: float = 15.0) -
     means = (stats.sums + prior_count * gmms.means) / (stats.occupancy + prior_count)[:, None]
     shares = stats.occupancy + prior_count * np.diff(gmms.offsets)[state] * gmms.weights
     return replace(gmms, means=means, weights=shares / gmms.per_state(shares)[state])
+
+
+def structural_update(
+    gmms: DiagonalGmms,
+    stats: GmmStats,
+    groups: Ints,
+    *prior_counts: float,
+) -> DiagonalGmms:
+    """MAP in steps, each held to the last by its prior count of frames, which may be infinite.
+
+    The means move with their states' groups (states), then with their states, then alone. The last
+    two of the five counts are for the variances and the weights.
+    """
+    *for_means, for_variances, for_weights = prior_counts
+    state, counts, means = owners(gmms.offsets), stats.occupancy[:, None], gmms.means
+    for level, prior_count in zip((groups[state], state, np.arange(len(state))), for_means, strict=True):
+        if prior_count < np.inf:
+            errors = sum_by(level, np.hstack([counts, stats.sums - counts * means]), level.max() + 1)
+            means = means + (errors[:, 1:] / (errors[:, :1] + prior_count))[level]
+    scatter = stats.squares - means * (2 * stats.sums - counts * means)
+    variances = gmms.variances + (scatter - counts * gmms.variances) / (counts + for_variances)
+    totals = gmms.per_state(stats.occupancy)[state]
+    pull = (stats.occupancy - totals * gmms.weights) / (totals + for_weights * np.diff(gmms.offsets)[state])
+    return DiagonalGmms(gmms.offsets, gmms.weights + pull, means, variances)
 
 
 def bisect(points: Floats, members: Ints) -> tuple[Ints, Ints]:

@@ -18,14 +18,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0 if all was done, 1 if some inputs failed, and 2 if nothing could be done."""
     # Starting BLAS's threads takes time, and they would never be used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from senone.cli.arguments import build_parser
+    from senone.cli.arguments import parse_arguments
 
     # Start-up makes many objects and no garbage, so the collector need not look so often.
     gc.set_threshold(200_000)
     # Once a block this large has been freed, glibc keeps smaller ones for reuse, where it would
     # have the kernel map and zero each of them anew.
     bytes(31 << 20)
-    args = build_parser().parse_args(argv)
+    args = parse_arguments(argv)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from senone.cli.common import check_output_file, given, open_corpus, open_model, write_model
+from senone.cli.common import given, open_corpus, open_model, write_model
+from senone.cli.console import Console
+from senone.cli.outputs import check_output_file
 from senone.formats.arpa import LanguageModel
 from senone.recipes.adapt import adapt
 
 
 def run(args: Namespace) -> int:
-    model, corpus = open_model(args), open_corpus(args)
+    corpus = open_corpus(args)
+    model, options = open_model(args, corpus), given(args, "method", "jobs", "scheduler")
     check_output_file(args, corpus)
-    language_model = args.lm and LanguageModel.load(args.lm, args.encoding)
-    options = given(args, "method", "jobs")
-    return write_model(
-        lambda console: adapt(
-            model, corpus, language_model=language_model, progress=console, **options
-        ),
-        corpus,
-        args.output,
-    )
+    options["language_model"] = args.lm and LanguageModel.load(args.lm, args.encoding)
+
+    def make(console: Console) -> None:
+        adapt(model, corpus, progress=console, **options).save(args.output)
+
+    return write_model(make, corpus, args)

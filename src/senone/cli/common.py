@@ -1,25 +1,21 @@
-"""What the commands share: opening their inputs, and accounting for each one."""
+"""What the commands share: opening their inputs."""
 
 from __future__ import annotations
 
-import os
 from argparse import Namespace
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from senone.cli import NOTHING_DONE
 from senone.cli.console import Console
+from senone.cli.outputs import account
 from senone.compat.loading import load
 from senone.corpus import Corpus
-from senone.errors import InputError, require
-from senone.formats.files import is_stream, read_text
-from senone.formats.tables import write_table
+from senone.errors import InputError
+from senone.formats.files import numbered_lines
 from senone.model import Model
 from senone.phonology import Lexicon
-
-_FAILURES_SHOWN = 5
-_MODEL_FILES = ("final.mdl", "final.mat", "final.alimdl", "mdef", "hmmdefs")
+from senone.recipes.failures import Failure, tolerant
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
@@ -27,92 +23,69 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
+def guessing(args: Namespace) -> dict[str, Any]:
+    return {"guess": None} if args.unknown_words == "filler" else {}
+
+
+def subset_ids(args: Namespace) -> list[str]:
+    return [line.replace("\\", "/") for _, line in numbered_lines(args.subset, args.encoding)]
+
+
+def load_corpus(args: Namespace, path: Path) -> Corpus:
+    return Corpus.load(path, args.encoding, args.allow_commands, args.speakers, args.tier or ())
+
+
 def open_corpus(args: Namespace) -> Corpus:
-    corpus = Corpus.load(args.corpus, args.encoding, args.allow_commands)
-    if args.subset is None:
-        return corpus
-    lines = read_text(args.subset, args.encoding).split("\n")
-    return corpus.subset(line.strip().replace("\\", "/") for line in lines if line.strip())
+    corpus = load_corpus(args, args.corpus)
+    return corpus.subset(subset_ids(args)) if args.subset else corpus
 
 
-def open_model(args: Namespace) -> Model:
-    return load(args.model).with_lexicon(args.lexicon and Lexicon.load(args.lexicon, args.encoding))
+def is_graphemes(path: Path) -> bool:
+    return str(path) == "graphemes" and not path.is_file()
 
 
-def check_folder(folder: Path) -> None:
-    """Find out before the work, not after it, whether its results can be written."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    require(nearest.is_dir(), f"{nearest} is a file, where a folder is needed")
-    require(os.access(nearest, os.W_OK), f"{nearest}: this folder cannot be written to")
+def open_lexicon(args: Namespace, path: Path, corpus: Corpus | None) -> Lexicon:
+    if not is_graphemes(path):
+        return _corrected(args, Lexicon.load(path, args.encoding, args.phone_set))
+    if corpus is None:
+        raise InputError("graphemes need transcripts to take their words from")
+    texts = map(tolerant(lambda utterance: utterance.text()), corpus)
+    return _corrected(args, Lexicon.spelt(text for text in texts if not isinstance(text, Failure)))
 
 
-def check_utterance_files(args: Namespace, corpus: Corpus, suffix: str) -> None:
-    """Files among the recordings may be a user's own annotation."""
-    check_folder(args.output)
-    if args.output.is_dir() and args.output.samefile(args.corpus):
-        for path in (args.output / f"{utterance.id}{suffix}" for utterance in corpus):
-            require(not path.exists(), f"{path} would be overwritten; choose another folder for -o")
+def _corrected(args: Namespace, lexicon: Lexicon) -> Lexicon:
+    if not getattr(args, "pronunciations", None):
+        return lexicon
+    return lexicon.corrected(Lexicon.load(args.pronunciations, args.encoding, args.phone_set))
 
 
-def check_export_folder(args: Namespace) -> None:
-    """Files left by another model, such as its final.mat, would be read as this one's."""
-    check_folder(args.output)
-    leftovers = [name for name in _MODEL_FILES if (args.output / name).exists()]
-    require(
-        not leftovers, f"{args.output} already holds a model; choose a new folder, or remove it"
-    )
+def open_phone_map(args: Namespace) -> dict[str, str] | None:
+    if not args.phone_map:
+        return None
+    from senone.formats.phone_maps import read_phone_map
+
+    return read_phone_map(args.phone_map, args.encoding)
 
 
-def check_output_file(args: Namespace, corpus: Corpus) -> None:
-    output: Path = args.output
-    require(not output.is_dir(), f"{output} is a folder; -o takes the name of a file")
-    if is_stream(output):
-        return
-    check_folder(output.parent)
-    if output.is_file():
-        named = [path for name, path in vars(args).items() if name != "output"]
-        inputs = [*named, *(path for u in corpus for path in (u.audio, u.transcript))]
-        require(
-            not any(isinstance(p, Path) and p.exists() and p.samefile(output) for p in inputs),
-            f"{output} is one of the inputs, and would be overwritten",
-        )
+def open_model(args: Namespace, corpus: Corpus | None = None) -> Model:
+    """With the lexicon, the language and the stand-ins for phones that the user chose."""
+    model, lexicon = load(args.model), None
+    if args.lexicon:
+        lexicon = open_lexicon(args, args.lexicon, corpus)
+    elif getattr(args, "pronunciations", None):
+        lexicon = _corrected(args, model.with_lexicon(None, args.language).words)
+    return model.with_lexicon(lexicon, args.language, open_phone_map(args), Console())
 
 
-def beside(output: Path) -> str:
-    """How the names of the tables that go with an output file begin."""
-    return f"{output.name}." if is_stream(output) else f"{output}."
-
-
-def account(ids: Iterable[str], console: Console, prefix: str) -> int:
-    """Write PREFIXstatus.tsv and PREFIXunknown-words.tsv, and return the exit status."""
-    failures, table = console.failures, Path(f"{prefix}status.tsv")
-    rows = [(name, "failed" if name in failures else "ok", failures.get(name, "")) for name in ids]
-    write_table(table, ("id", "status", "reason"), rows)
-    unknown = Path(f"{prefix}unknown-words.tsv")
-    if console.unknown:
-        write_table(unknown, ("word", "count"), console.unknown.items())
-        console.note(f"The unknown words are listed in {unknown}")
-    else:
-        unknown.unlink(missing_ok=True)
-    for name in sorted(failures)[:_FAILURES_SHOWN]:
-        console.note(f"Failed: {name}: {failures[name]}")
-    done = len(rows) - len(failures)
-    console.note(
-        f"{done:,} of {len(rows):,} utterances done, {len(failures):,} failed; see {table}"
-    )
-    return int(bool(failures)) if done else NOTHING_DONE
-
-
-def write_model(make: Callable[[Console], Model], corpus: Corpus, output: Path) -> int:
-    """Make a model from a corpus, save it, and account for each utterance."""
-    console, ids = Console(), [utterance.id for utterance in corpus]
+def write_model(make: Callable[[Console], object], corpus: Corpus, args: Namespace) -> int:
+    """Make and save a model from a corpus, and account for each utterance."""
+    console = Console()
     try:
-        model = make(console)
+        make(console)
     except InputError as error:
         if console.failures or console.unknown:
-            console.failures = dict.fromkeys(ids, str(error)) | console.failures
-            account(ids, console, beside(output))
+            console.failures = {utterance.id: str(error) for utterance in corpus} | console.failures
+            account(corpus, console, args)
         raise
-    model.save(output)
-    console.note(f"Wrote {output}")
-    return account(ids, console, beside(output))
+    console.note(f"Wrote {args.output}")
+    return account(corpus, console, args)

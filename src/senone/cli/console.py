@@ -22,6 +22,7 @@ class Console(Progress):
     def __init__(self) -> None:
         self.failures: dict[str, str] = {}
         self.unknown: dict[str, int] = {}
+        self.guesses: dict[str, tuple[str, ...]] = {}
 
     def track(self, task: str, items: Iterable[Item], total: int) -> Iterator[Item]:
         started = time.perf_counter()
@@ -49,11 +50,11 @@ class Console(Progress):
     def failed(self, utterance: str, reason: str) -> None:
         self.failures[utterance] = reason
 
-    def unknown_words(self, counts: dict[str, int]) -> None:
-        self.unknown = counts
+    def unknown_words(self, counts: dict[str, int], guesses: dict[str, tuple[str, ...]]) -> None:
+        self.unknown, self.guesses = counts, guesses
         if counts:
             commonest = ", ".join(f"{word[:40]} ({n})" for word, n in list(counts.items())[:5])
             self.note(
-                f"Not in the lexicon, so modelled by the filler: {len(counts):,} words, "
-                f"used {sum(counts.values()):,} times, such as {commonest}"
+                f"Not in the lexicon: {len(counts):,} words, used {sum(counts.values()):,} times, "
+                f"such as {commonest}; {len(guesses):,} are guessed, and the filler models the rest"
             )

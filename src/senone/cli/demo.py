@@ -20,6 +20,7 @@ def run(args: Namespace) -> int:
         ("decode", model, DATA / "test", "--lm", DATA / "lm.arpa", "-o", heard, *jobs),
         ("score", DATA / "test", heard),
         ("align", model, DATA / "test", "-o", grids, *jobs),
+        ("report", model, "-o", page := args.output / "report.html"),
     ]
     print("Speech: Asterisk's prompts, spoken by Allison Smith (CC BY-SA 3.0).")
     times = []
@@ -30,5 +31,6 @@ def run(args: Namespace) -> int:
         if status := main(words):
             return status
         times.append(f"{words[0]} {time.perf_counter() - started:.1f} s")
-    print(f"\nTimes: {', '.join(times)}.\nOpen the TextGrids in {grids} with Praat.")
+    print(f"\nTimes: {', '.join(times)}.")
+    print(f"Open the TextGrids in {grids} with Praat, and {page} in a browser.")
     return 0

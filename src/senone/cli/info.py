@@ -14,8 +14,11 @@ def run(args: Namespace) -> int:
     if args.json:
         print(json.dumps(facts))
         return 0
+    inventory = facts.pop("inventory", {})
+    assert isinstance(inventory, dict)
+    facts |= {f"sound {sound}": names for sound, names in inventory.items()}
     width = max(map(len, facts))
     for name, value in facts.items():
         text = " ".join(value) if isinstance(value, list) else str(value)
-        print(f"{name.replace('_', ' '):{width}}  {printable(text)}")
+        print(f"{printable(name.replace('_', ' ')):{width}}  {printable(text)}")
     return 0

@@ -68,7 +68,7 @@ def _score_boundaries(args: Namespace, console: Console) -> None:
             require(name in aligned, f"{args.hypotheses} has no TextGrid for it")
             true, found = (
                 {tier.lower().removesuffix("s"): intervals for tier, intervals in tiers.items()}
-                for tiers in (read_textgrid(path), read_textgrid(aligned[name]))
+                for tiers in (read_textgrid(path, args.encoding), read_textgrid(aligned[name]))
             )
             require(true.keys() & found, "the two TextGrids have no tier's name in common")
         except (InputError, OSError) as error:

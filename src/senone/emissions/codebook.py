@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from senone._kernels.codewords import CodewordScorer, count_codewords
 from senone._kernels.selected import top
-from senone.arrays import Floats, Frames, float32, sum_by
+from senone.arrays import Floats, Frames, Ints, float32, sum_by
 from senone.emissions.background import DiagonalSelector, cluster, pieces
 from senone.emissions.interface import GRAIN, Posteriors
 from senone.errors import require
@@ -170,6 +170,9 @@ class SemiContinuous:
             "parameters": self.weights.size + 2 * self.codebook.means.size,
         }
 
+    def take(self, states: Ints) -> SemiContinuous:
+        return replace(self, weights=self.weights[states])
+
     def _offsets(self, codes: Codes) -> Frames:
         return float32(codes["offset"])
 
@@ -190,7 +193,7 @@ class SemiContinuous:
         return _count(codes, posteriors, float32(self.weights), self.codebook.bins, jobs)
 
     def update(
-        self, stats: CodewordStats, parents: NDArray[Any] | None = None, prior_count: float = 0.0
+        self, stats: CodewordStats, parents: Ints | None = None, prior_count: float = 0.0
     ) -> SemiContinuous:
         """The relative frequencies, with `prior_count` frames of those of each state's parent.
 

@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone._kernels.gaussians import DiagonalScorer, PackedGmms
-from senone.arrays import Floats, Frames, Ints, are_offsets, float32, int32, offsets_of, owners
+from senone.arrays import (
+    Floats,
+    Frames,
+    Ints,
+    are_offsets,
+    float32,
+    int32,
+    offsets_of,
+    owners,
+    ranges,
+)
 from senone.emissions.interface import GRAIN, Posteriors
 from senone.errors import require
 from senone.parallel import over_ranges
@@ -122,6 +132,12 @@ class DiagonalGmms:
         gmms = replace(self, means=np.add(means, self.means, out=means))
         vars(gmms)["packed"] = gmms._pack(self.packed)
         return gmms
+
+    def take(self, states: Ints) -> DiagonalGmms:
+        """Copies of these states, in this order."""
+        sizes = np.diff(self.offsets)[states]
+        own = ranges(self.offsets[states], sizes)
+        return DiagonalGmms(offsets_of(sizes), self.weights[own], self.means[own], self.variances[own])
 
     def per_state(self, values: Floats) -> Floats:
         """Sums over each state's Gaussians."""

@@ -15,11 +15,13 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_text(path, format_rows([header, *rows]))
+
+
+def format_rows(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([_inert(cell) for cell in row] for row in rows)
-    write_text(path, text.getvalue())
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
 
 
 def _inert(cell: object) -> object:

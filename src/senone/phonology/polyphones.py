@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from senone.arrays import Floats, Ints, sum_by, unique_rows
+from senone.arrays import Floats, Ints, Mask, sum_by, unique_rows
 from senone.errors import require
 
 WIDEST = 5
@@ -58,6 +58,10 @@ class Polyphones:
         require(1 <= width <= WIDEST, f"a polyphone has 1 to {WIDEST} phones")
         first = WIDEST // 2 - width // 2
         return Polyphones.pooled(self.rows[:, first : first + width], self.counts)
+
+    def centred_on(self, phones: Mask) -> Polyphones:
+        kept = phones[self.rows[:, WIDEST // 2]]
+        return Polyphones(self.rows[kept], self.counts[kept])
 
     def renumbered(self, numbers: Ints) -> Polyphones:
         return Polyphones.pooled(numbers[self.rows], self.counts)

@@ -21,6 +21,7 @@ from senone.search.recording import Recording, by_speaker, sample
 from senone.search.two_pass import Listener, Voice, listen
 
 if TYPE_CHECKING:
+    from senone.search.assessment import Assessment, Assessor
     from senone.search.decoder import Decoder
 
 Result = TypeVar("Result")
@@ -60,6 +61,26 @@ def decode_corpus(
             yield name, parts
         else:
             yield name, [word.shifted(part.start) for part, words in parts for word in words]
+
+
+def assess_corpus(
+    assessor: Assessor,
+    corpus: Corpus,
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+    scheduler: str | None = None,
+) -> Iterator[tuple[str, Assessment | Failure]]:
+    """Each utterance's id, with its assessment or the reason that it has none."""
+    from senone.search.assessment import Assessment
+
+    def work(_: Aligner, recording: Recording, voice: Voice) -> Assessment:
+        return assessor.assess_recording(recording, voice)
+
+    for name, parts in process("Assessing", work, assessor.aligner, corpus, jobs, progress, scheduler):
+        if isinstance(parts, Failure):
+            yield name, parts
+        else:
+            yield name, Assessment.joined([(part.start, own) for part, own in parts])
 
 
 def process(

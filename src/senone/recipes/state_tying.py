@@ -58,7 +58,7 @@ class Tying:
 
     distance: a name as for `senone.tying.pairwise`, or a function score(count, row) of frames'
     sums and sums of squares. Only senones can use one that is not the loss of a likelihood.
-    questions: "auto", "phonetic", "random" or a file.
+    questions: "auto", "phonetic", "random" or a file, in `encoding`.
     stop: at the "size" alone, the "gain" alone, the "count" alone, or by "cross-validation". By
     default it is at the size or the gain, whichever comes first. The count always holds.
     min_gain, min_count: in nats, and in frames for each state.
@@ -74,6 +74,7 @@ class Tying:
     min_count: float = 50.0
     randomize: int = 1
     back_off: str = "nearest"
+    encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
         for what, value, known in (
@@ -102,7 +103,7 @@ class Tying:
         return self.metric not in ("entropy", "kullback-leibler", "overlap")
 
     def classes(
-        self, phones: PhoneSet, window: Window, progress: Progress, encoding: str = "utf-8"
+        self, phones: PhoneSet, window: Window, progress: Progress
     ) -> Sequence[dict[str, Mask]] | str:
         """What `questions_for` takes. Faults in the questions are found here."""
         if self.questions in ("auto", "random"):
@@ -115,7 +116,7 @@ class Tying:
             os.path.exists(self.questions),
             f"the questions are auto, phonetic, random or a file, and there is no {self.questions}",
         )
-        return asking.listed_classes(read_questions(self.questions, encoding), phones, window, progress)
+        return asking.listed_classes(read_questions(self.questions, self.encoding), phones, window, progress)
 
 
 def context_stats(

@@ -185,6 +185,18 @@ class SubspaceGmm:
             "parameters": shared + own,
         }
 
+    def take(self, states: Ints) -> SubspaceGmm:
+        """Copies of these states, in this order, each with substates of its own."""
+        sizes = np.diff(self.weight_offsets)[states]
+        own = ranges(self.weight_offsets[states], sizes)
+        return replace(
+            self,
+            vectors=self.vectors[self.weighted_substates[own]],
+            group_offsets=offsets_of(sizes),
+            groups=np.arange(len(states)),
+            substate_weights=self.substate_weights[own],
+        )
+
     def without_speakers(self) -> SubspaceGmm:
         return replace(
             self,

@@ -40,7 +40,8 @@ class Update:
     `covariance_floor` is a share of the average covariance, and a Gaussian with under
     `diagonal_below` frames a dimension gets a diagonal one. Each substate weight has
     `weight_prior` frames added. `covariance_prior` frames of the average are added to each
-    covariance's, and `vector_prior` frames hold each vector to the mean of them all.
+    covariance's, and `vector_prior` frames hold each vector to its row of `anchors`, or else to the
+    mean of them all.
 
     A linear map of all the vectors is also a change of the projections, so updating both makes it
     twice. `apportion` leaves it to the projections.
@@ -57,6 +58,7 @@ class Update:
     covariance_prior: float = 0.0
     vector_prior: float = 0.0
     apportion: bool = False
+    anchors: Floats | None = None
 
     def __call__(
         self, model: SubspaceGmm, stats: SubspaceStats, jobs: int | None = None
@@ -128,10 +130,11 @@ class Update:
         spreads = float32(outer_rows(directions))
         prior = self.vector_prior * model.average_metric
         centre = stats.occupancy.sum(1) @ model.vectors / stats.occupancy.sum()
+        held = (np.tile(centre, (len(model.vectors), 1)) if self.anchors is None else self.anchors) @ prior
 
         def block(piece: slice) -> Floats:
             vectors, occupancy = model.vectors[piece], stats.occupancy[piece]
-            pulls, offsets = stats.pulls[piece] + prior @ centre, _log_boosts(stats, piece)
+            pulls, offsets = stats.pulls[piece] + held[piece], _log_boosts(stats, piece)
             curvatures = unpack_triangles(occupancy @ metrics) + prior
 
             def objective(points: Floats) -> tuple[Floats, Floats, Floats]:
