@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from senone.arrays import Frames
 
 class Scorer:
@@ -9,3 +11,6 @@ class Scorer:
 
 class TableScorer(Scorer):
     def __init__(self, table: Frames) -> None: ...
+
+class FlooredScorer(Scorer):
+    def __init__(self, inner: Scorer, chosen: Sequence[int], floors: Frames) -> None: ...

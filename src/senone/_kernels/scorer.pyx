@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from libcpp.vector cimport vector
+
 from senone._kernels.isa cimport BLOCK
 
 
@@ -45,4 +47,31 @@ cdef class TableScorer(Scorer):
         cdef int t
         for t in range(min(<int>BLOCK, self.frames - first)):
             out[t] = self.scores[first + t, state]
+        return first
+
+
+cdef class FlooredScorer(Scorer):
+    """Another's scores, except that those of the `chosen` states are at least floors (frames)."""
+
+    cdef Scorer inner
+    cdef vector[bint] is_chosen
+    cdef const float[::1] floors
+
+    def __cinit__(self, Scorer inner not None, chosen, const float[::1] floors not None):
+        self.inner, self.floors = inner, floors
+        self.frames, self.states = inner.frames, inner.states
+        if floors.shape[0] != self.frames:
+            raise ValueError("give a floor for each frame")
+        self.is_chosen.resize(self.states)
+        for state in chosen:
+            if not 0 <= state < self.states:
+                raise ValueError("no such state")
+            self.is_chosen[state] = True
+
+    cdef int score(self, int state, int first, float* out) noexcept nogil:
+        cdef int t
+        first = self.inner.score(state, first, out)
+        if self.is_chosen[state]:
+            for t in range(min(<int>BLOCK, self.frames - first)):
+                out[t] = max(out[t], self.floors[first + t])
         return first

@@ -19,30 +19,6 @@ def map_update(gmms: DiagonalGmms, stats: GmmStats, prior_count: float = 15.0) -
     return replace(gmms, means=means, weights=shares / gmms.per_state(shares)[state])
 
 
-def structural_update(
-    gmms: DiagonalGmms,
-    stats: GmmStats,
-    groups: Ints,
-    *prior_counts: float,
-) -> DiagonalGmms:
-    """MAP in steps, each held to the last by its prior count of frames, which may be infinite.
-
-    The means move with their states' groups (states), then with their states, then alone. The last
-    two of the five counts are for the variances and the weights.
-    """
-    *for_means, for_variances, for_weights = prior_counts
-    state, counts, means = owners(gmms.offsets), stats.occupancy[:, None], gmms.means
-    for level, prior_count in zip((groups[state], state, np.arange(len(state))), for_means, strict=True):
-        if prior_count < np.inf:
-            errors = sum_by(level, np.hstack([counts, stats.sums - counts * means]), level.max() + 1)
-            means = means + (errors[:, 1:] / (errors[:, :1] + prior_count))[level]
-    scatter = stats.squares - means * (2 * stats.sums - counts * means)
-    variances = gmms.variances + (scatter - counts * gmms.variances) / (counts + for_variances)
-    totals = gmms.per_state(stats.occupancy)[state]
-    pull = (stats.occupancy - totals * gmms.weights) / (totals + for_weights * np.diff(gmms.offsets)[state])
-    return DiagonalGmms(gmms.offsets, gmms.weights + pull, means, variances)
-
-
 def bisect(points: Floats, members: Ints) -> tuple[Ints, Ints]:
     """Two-means on points[members], starting from their principal axis. One side may be empty."""
     centred = points[members] - points[members].mean(0)
@@ -57,9 +33,7 @@ def bisect(points: Floats, members: Ints) -> tuple[Ints, Ints]:
 
 def state_means(gmms: DiagonalGmms) -> Floats:
     """(states, dim), in standard deviations."""
-    return np.asarray(
-        gmms.per_state(gmms.weights[:, None] * gmms.means) / np.sqrt(gmms.variances.mean(0))
-    )
+    return np.asarray(gmms.state_means() / np.sqrt(gmms.variances.mean(0)))
 
 
 def state_classes(gmms: DiagonalGmms, most: int) -> Ints:

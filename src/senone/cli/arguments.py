@@ -223,8 +223,12 @@ def _align(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--silence", metavar="ODDS", type=float, help="multiplies those of pauses; 0 means none (default: 1)"
     )
-    parser.add_argument("--min-pause", metavar="SECONDS", type=float, help="default: 0.08")
-    parser.add_argument("--no-refine", dest="refine", action="store_false", help="keep to the frames")
+    parser.add_argument("--min-pause", metavar="SECONDS", type=float, help="default: 0.08, or 0 if the model is imported")
+    parser.add_argument(
+        "--refine",
+        action=argparse.BooleanOptionalAction,
+        help="move boundaries off the frames' grid (default: unless the model is imported)",
+    )
     parser.add_argument("--strict", action="store_true", help="never doubt a transcript")
     parser.add_argument(
         "--confidence-tiers", action="store_true", help="put confidences and flags in the TextGrids too"

@@ -65,13 +65,13 @@ class Audio:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def blocks(self) -> Iterator[Frames]:
-        """The samples, (count) or (count, channels), a few million at a time."""
+    def blocks(self, size: int = _BLOCK) -> Iterator[Frames]:
+        """The samples, (count) or (count, channels), `size` at a time."""
         try:
             if self._first:
                 self._file.seek(self._first)
             while True:
-                wanted = min(self._count - self.samples_read, _BLOCK)
+                wanted = min(self._count - self.samples_read, size)
                 block = self._file.read(wanted, "float32")
                 self.samples_read += len(block)
                 require(self.samples_read <= self._most, _TOO_LONG)

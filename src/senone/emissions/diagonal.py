@@ -139,6 +139,22 @@ class DiagonalGmms:
         own = ranges(self.offsets[states], sizes)
         return DiagonalGmms(offsets_of(sizes), self.weights[own], self.means[own], self.variances[own])
 
+    def followed_by(self, other: DiagonalGmms) -> DiagonalGmms:
+        """These states, and then the other's."""
+        return DiagonalGmms(
+            np.append(self.offsets, other.offsets[1:] + self.offsets[-1]),
+            np.append(self.weights, other.weights),
+            np.vstack([self.means, other.means]),
+            np.vstack([self.variances, other.variances]),
+        )
+
+    @cached_property
+    def typical_variance(self) -> Floats:
+        return np.asarray(self.variances[:: len(self.weights) // 500 + 1].mean(0))
+
+    def state_means(self) -> Floats:
+        return self.per_state(self.weights[:, None] * self.means)
+
     def per_state(self, values: Floats) -> Floats:
         """Sums over each state's Gaussians."""
         return np.add.reduceat(values, self.offsets[:-1])

@@ -133,6 +133,16 @@ class Mfcc:
             return np.pad(signal, (before, after), "symmetric")[:needed]
         return np.concatenate([signal[:before][::-1], signal, signal[::-1][:after]])[:needed]
 
+    def band_energies(self, cepstra: Frames, power: float) -> Frames:
+        """(frames, bands): the smooth spectra that cepstra stand for, raised to a power."""
+        logarithms = cepstra @ self._inverse_cosines
+        return np.exp(np.multiply(logarithms, power, out=logarithms).clip(-40, 20), out=logarithms)
+
+    @cached_property
+    def _inverse_cosines(self) -> Frames:
+        cosines = self._cosines()
+        return float32(cosines / np.maximum((cosines**2).sum(1, keepdims=True), 1e-6))
+
     @cached_property
     def silence_level(self) -> float:
         """C0 of digital silence."""

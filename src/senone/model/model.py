@@ -31,6 +31,8 @@ class Model:
     if it is there, serves until they are. Transforms are fitted to `fmllr_gmms` if the emissions
     are of another kind.
     With `vtln`, each speaker's spectrum is warped. `letter_rules` were learned from the lexicon.
+    `lm_weight` replaces the usual one for its kind of emissions. An `imported` model was trained by
+    another toolkit.
     """
 
     stage: str
@@ -48,6 +50,8 @@ class Model:
     first_pass: Emissions | None = None
     fmllr_gmms: DiagonalGmms | None = None
     eigenvoices: Eigenvoices | None = None
+    lm_weight: float | None = None
+    imported: bool = False
     letter_rules: LetterRules | None = None
     training: TrainingRecord | None = None
 

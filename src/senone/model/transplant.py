@@ -39,7 +39,7 @@ def transplant(source: Model, lexicon: Lexicon, places: Mapping[str, int]) -> Mo
     translations = [numbers] * source.window.width + [same[:16]] * 2 + [same]
     nothing = np.zeros((0, examples.shape[1]), int), np.zeros(0)
     state_map, origins = prune_tree(source.state_map, translations, roots, examples, *nothing)
-    model = with_states(source, state_map, origins, phones=phones, hmms=untrained)
+    model = _with_states(source, state_map, origins, phones=phones, hmms=untrained)
     keys = _transition_keys(model)
     trained = hmms.rows(np.stack([origins[keys[:, 0]], numbers[keys[:, 1]], keys[:, 2]], 1))
     return replace(
@@ -79,7 +79,15 @@ def roots_of(
     return StateMap.from_table(table[:, :2], table[:, 2], [window.centre, window.width]), np.array(examples)
 
 
-def with_states(model: Model, state_map: StateMap, origins: Ints, **changes: Any) -> Model:
+def state_roots(model: Model, roots: StateMap) -> Ints:
+    """(states): the root of each state of a transplanted model, among those of `roots_of`."""
+    states, numbers, hmm_states = model.hmms.keys.T
+    found, classes = np.zeros(model.state_map.states, int), model.hmms.classes[numbers, hmm_states]
+    found[states] = roots(np.column_stack([*[numbers] * model.window.width, classes]))
+    return found
+
+
+def _with_states(model: Model, state_map: StateMap, origins: Ints, **changes: Any) -> Model:
     """With a new map, each of whose states is a copy of the model's state in origins (states)."""
     kinds = {name: getattr(model, name) for name in ("emissions", "first_pass", "fmllr_gmms")}
     copies = {name: emissions and emissions.take(origins) for name, emissions in kinds.items()}

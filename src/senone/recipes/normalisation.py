@@ -63,17 +63,21 @@ def discriminate(trainer: Trainer, heteroscedastic: bool) -> None:
         trainer.set_features(projection)
 
 
-def decorrelate(trainer: Trainer) -> None:
-    """One round of MLLT."""
+def decorrelate(trainer: Trainer) -> Floats | None:
+    """One round of MLLT. Returns its matrix, unless it is skipped."""
     gmms = trainer.gmms
     stats = trainer.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, s.jobs))
     try:
         matrix = mllt(stats)
     except InputError as error:
         trainer.progress.note(f"A round of MLLT is skipped: {error}")
-        return
+        return None
+    inverse = np.eye(len(matrix) + 1)
+    inverse[:-1, :-1] = np.linalg.inv(matrix)
+    transforms = {name: matrix @ own @ inverse for name, own in trainer.transforms.items()}
     projection = trainer.model.front_end.projection.then(matrix)
-    trainer.set_features(projection, replace(gmms, means=gmms.means @ matrix.T))
+    trainer.set_features(projection, replace(gmms, means=gmms.means @ matrix.T), transforms)
+    return matrix
 
 
 def transform_speakers(trainer: Trainer) -> None:

@@ -6,148 +6,205 @@ from dataclasses import replace
 
 import numpy as np
 
-from senone.adaptation import mllr_update
-from senone.adaptation.means import structural_update
-from senone.arrays import Floats, Ints, owners, sum_by
-from senone.emissions import DiagonalGmms, SubspaceGmm
-from senone.emissions.subspace.update import Update
+from senone.adaptation import map_update
+from senone.arrays import Floats, int32, sum_by, unique_rows
+from senone.emissions import DiagonalGmms, GmmStats, SubspaceGmm
+from senone.emissions.mixing import apportion, prune, split
+from senone.emissions.shifted import ShiftedGmms
 from senone.model import Model, Pass, TyingRecord
-from senone.model.transplant import roots_of, with_states
+from senone.model.transplant import roots_of, state_roots
 from senone.progress import Progress
-from senone.recipes import normalisation, sgmm
+from senone.recipes import normalisation, subspace_port
+from senone.recipes.expected_contexts import expected_contexts
 from senone.recipes.questions import questions_for
 from senone.recipes.stages import finished
 from senone.recipes.state_tying import context_stats
 from senone.recipes.trainer import Trainer
 from senone.recipes.training_set import TrainingSet
 from senone.search.speakers import mixtures, unadapted
-from senone.tying import Criterion, grow_tree, prune_tree
+from senone.tying import ContextStats, Criterion, grow_tree, prune_tree
+from senone.tying.smoothing import predict_means
 
-K = dict(prune=20, gain=5.0, count=50, root=10, state=10, gauss=10, var=30, weight=10, passes=4, boot=3, mllr=500, vp=20.0, spasses=6, flags="vc")
+# In frames: the least for a root to be estimated anew; the least for a branch of the source's tree
+# to stay; and the weights of the source in a root's shift, of a root's variance in each of its
+# Gaussians', and of a shared Gaussian in a state's own copy.
+_LEAST_ROOT, _LEAST_BRANCH = 15.0, 200.0
+_SHIFT_PRIOR, _SMOOTHING, _OWN_PRIOR = 10.0, 150.0, 40.0
+_BOOTSTRAPS, _GROWING, _ROUNDS, _PASSES = 3, 5, 4, 3
+# A foreign subspace tells the states apart less sharply than a language's own.
+_SUBSPACE_LM_WEIGHT = 7.0
 
 
 class Refitter:
     """A mapped model on the target's speech, which starts aligned and with its speakers' transforms.
 
-    `prior` holds the copied mixtures, which every update is held to.
+    `source` stays as it was mapped, and `origins` has the state there of each of the trainer's.
     """
 
-    def __init__(self, data: TrainingSet, model: Model, means: dict[str, Floats], progress: Progress) -> None:
-        self.source, self.prior = model, mixtures(model.fmllr_gmms or model.emissions)
-        self.subspace = model.emissions if isinstance(model.emissions, SubspaceGmm) else None
-        plain = replace(model, emissions=unadapted(model).emissions, first_pass=None, fmllr_gmms=None)
+    def __init__(self, data: TrainingSet, source: Model, means: dict[str, Floats], progress: Progress) -> None:
+        self.source, self._prior = source, mixtures(source.fmllr_gmms or source.emissions)
+        self._origins, self._specialised = np.arange(source.state_map.states), False
+        self._final = source.emissions if isinstance(source.emissions, SubspaceGmm) else None
+        self._roots, self._examples = roots_of(source.phones, source.hmms, source.window)
+        self._source_roots = state_roots(source, self._roots)
+        self._expected = unique_rows(expected_contexts(source, data.recordings))
+        plain = replace(source, emissions=self._vague(mixtures(unadapted(source).emissions)), first_pass=None, fmllr_gmms=None, eigenvoices=None)
         self.trainer = trainer = Trainer(data, plain, means, 0, progress)
         trainer.do(trainer.align)
-        trainer.set_features(model.front_end.projection, self.prior)
-        trainer.occupancy = trainer.moments()[0]
-        if model.vtln:
+        trainer.set_features(source.front_end.projection, self._prior)
+        if source.vtln:
             normalisation.warp_speakers(trainer)
+        trainer.occupancy = trainer.moments()[0]
         self._normalise()
-        self.heard = trainer.record().phone_frames > 0
+
+    def _vague(self, gmms: DiagonalGmms) -> DiagonalGmms:
+        """Each state is one Gaussian of its whole root, since the detail is of other speakers."""
+        moments = gmms.per_state(gmms.weights[:, None] * np.hstack([gmms.means, gmms.means**2 + gmms.variances]))
+        roots, size = self._source_roots, self._roots.states
+        return DiagonalGmms.from_moments(np.bincount(roots, None, size) / 1, sum_by(roots, moments, size), 1e-4).take(roots)
 
     def _normalise(self) -> None:
         if self.source.fmllr:
             normalisation.transform_speakers(self.trainer)
 
-    def _roots(self) -> Ints:
-        """Each state's root."""
-        model = self.trainer.model
-        window, roots = model.window, np.zeros(model.state_map.states, int)
-        number = 0
-        for numbers in model.phones.families():
-            for kind in range(model.hmms.classes.max() + 1):
-                for own in numbers:
-                    walk = model.state_map.reachable({window.centre: own, window.width: kind})
-                    roots[[~at for at in walk if at < 0]] = number
-                number += 1
-        return roots
-
-    def _fit(self, prior: DiagonalGmms, roots: Ints, in_detail: bool, gmms: DiagonalGmms | None = None) -> DiagonalGmms:
-        trainer = self.trainer
-        stats = trainer.accumulate(gmms or trainer.gmms)
-        trainer.occupancy = prior.per_state(stats.occupancy)
-        trainer.curve += (Pass("port", len(stats.occupancy), stats.per_frame),)
-        moved = mllr_update(prior, stats, K["mllr"]) if K["mllr"] else prior
-        unheard = (sum_by(roots, trainer.occupancy, roots.max() + 1) == 0)[roots][owners(prior.offsets)]
-        moved = replace(moved, means=np.where(unheard[:, None], prior.means, moved.means))
-        if not in_detail:
-            return structural_update(moved, stats, roots, K["root"], np.inf, np.inf, np.inf, np.inf)
-        return structural_update(moved, stats, roots, K["root"], K["state"], K["gauss"], K["var"], K["weight"])
+    def _use(self, gmms: DiagonalGmms) -> None:
+        self.trainer.model = replace(self.trainer.model, emissions=gmms)
 
     def bootstrap(self) -> None:
-        trainer, roots = self.trainer, self._roots()
-        for _ in range(K["boot"]):
+        """Move all the states of each root by one shift, and align again."""
+        trainer, prior = self.trainer, self._prior.take(self._origins)
+        roots, size = self._source_roots[self._origins], self._roots.states
+        for _ in range(_BOOTSTRAPS):
             trainer.align()
-            trainer.model = replace(trainer.model, emissions=self._fit(self.prior, roots, False))
+            stats = trainer.accumulate(trainer.gmms)
+            trainer.curve += (Pass("bootstrap", len(stats.occupancy), stats.per_frame),)
+            errors = sum_by(roots, prior.per_state(stats.sums - stats.occupancy[:, None] * prior.means), size)
+            counts = sum_by(roots, prior.per_state(stats.occupancy), size)
+            self._use(prior.moved((errors / (counts[:, None] + _SHIFT_PRIOR))[roots]))
             self._normalise()
         trainer.align()
 
+    def _smoothed(self) -> tuple[ContextStats, ContextStats]:
+        """The seen contexts' statistics; and those that the language's contexts should have, for
+        as many frames again, where their roots have speech.
+        """
+        window, (listed, places) = self.source.window, self._expected
+        seen = context_stats(self.trainer, window)
+        contexts, at = unique_rows(np.concatenate([seen.contexts, listed]))
+        counts, rows = seen.pooled(at[: len(seen.counts)], len(contexts))
+        weights = counts + np.bincount(at[len(seen.counts) + places], None, len(contexts)) * counts.sum() / len(places)
+        roots = self._roots(contexts)
+        frames = np.bincount(roots, counts)
+        # The filler learns from a sample of all the speech, as it did in the source.
+        frames[np.unique(self._source_roots[self.source.filler_states]).clip(0, len(frames) - 1)] = 0
+        kept = (frames >= min(_LEAST_ROOT, frames.max()))[roots]
+        contexts, weights = int32(contexts[kept]), weights[kept, None]
+        sources = self._prior.state_means()[self.source.state_map(contexts)]
+        stats = ContextStats(contexts, counts[kept], rows[kept])
+        means, variance = predict_means(stats, roots[kept], sources, window, self.trainer.data.jobs)
+        return seen, ContextStats(contexts, weights[:, 0], weights * np.hstack([means, means**2 + variance]))
+
     def specialise(self) -> None:
-        trainer, model = self.trainer, self.trainer.model
-        phones, window = model.phones, model.window
-        stats, criterion = context_stats(trainer, window), Criterion.gaussian(trainer.floor)
-        roots, examples = roots_of(phones, model.hmms, window, by_family=False)
-        same = [np.arange(model.state_map.partitions.shape[1] - 1)] * stats.contexts.shape[1]
-        pruned, origins = prune_tree(model.state_map, same, roots, examples, stats.contexts, stats.counts, K["prune"])
-        asked = questions_for(K.get("q", "auto") if K.get("q") != "ph" else __import__("senone.recipes.questions").recipes.questions.phonetic_classes(phones, window), stats, criterion, phones, window, trainer.random)
+        """Prune the source's tree to the language's polyphones, and regrow it on them."""
+        self._specialised = True
+        seen, stats = self._smoothed()
+        pruned = self._regrow(seen, stats)
+        gmms = self._prior.take(self._origins)
+        counts, rows = stats.pooled(self.trainer.model.state_map(stats.contexts), gmms.states)
+        errors = rows[:, : gmms.dim] - counts[:, None] * gmms.state_means()
+        self._use(gmms.moved(errors / np.maximum(counts, 1e-9)[:, None]))
+        self.trainer.progress.note(
+            f"The tree is pruned from {self.source.state_map.states:,} states to {pruned:,}, and regrown to {gmms.states:,}"
+        )
+
+    def _regrow(self, seen: ContextStats, stats: ContextStats) -> int:
+        """Returns the size of the pruned tree."""
+        trainer, source, criterion = self.trainer, self.source, Criterion.gaussian(self.trainer.floor)
+        same = [np.arange(source.state_map.partitions.shape[1] - 1)] * stats.contexts.shape[1]
+        pruned, origins = prune_tree(
+            source.state_map, same, self._roots, self._examples, stats.contexts, stats.counts, _LEAST_BRANCH
+        )
+        asked = questions_for("auto", stats, criterion, source.phones, source.window, trainer.random)
         tree = grow_tree(
             stats,
             [own.members for own in asked],
             criterion,
-            2 * len(stats.counts),
+            round(45 * trainer.data.frames ** (1 / 3)),
             roots=pruned,
-            min_gain=K["gain"] * trainer.gmms.dim,
-            min_count=K["count"],
+            min_count=5,
             merge=False,
             jobs=trainer.data.jobs,
         )
-        origins = origins[tree.roots]
-        trainer.progress.note(
-            f"The tree is pruned from {model.state_map.states:,} states to {pruned.states:,}, and regrown to {len(origins):,}"
-        )
-        self.prior = self.prior.take(origins)
-        self.source = with_states(self.source, tree.state_map, origins)
-        self.subspace = self.subspace and self.subspace.take(origins)
-        trainer.tying = TyingRecord(stats.contexts, stats.counts, pruned.states, tree.gains / stats.counts.sum(), np.zeros(0))
-        trainer.retie(with_states(model, tree.state_map, origins))
-        trainer.occupancy = trainer.moments()[0]
+        self._origins, gains = origins[tree.roots], tree.gains / stats.counts.sum()
+        trainer.tying = TyingRecord(seen.contexts, seen.counts, pruned.states, gains, np.zeros(0))
+        gmms = self._prior.take(self._origins)
+        trainer.retie(replace(trainer.model, state_map=tree.state_map, emissions=gmms))
+        return pruned.states
 
     def adapt(self) -> None:
-        trainer, roots = self.trainer, self._roots()
-        for number in range(K["passes"]):
-            trainer.model = replace(trainer.model, emissions=self._fit(self.prior, roots, True))
-            if number % 2 == 0:
+        """Estimate a mixture for each root, which each of its states moves to its predicted mean."""
+        trainer, shared = self.trainer, None
+        for number in range(_ROUNDS):
+            seen, stats = self._smoothed()
+            if self._specialised and number == _ROUNDS - 2:
+                self._regrow(seen, stats)
+            model = self._shifted(stats, shared)
+            for step in range(_PASSES + _GROWING * (number == 0)):
+                model = self._improved(model, _GROWING - step if number == 0 else 0)
+            shared = model.shared
+            self._use(model.gmms)
+            trainer.align()
+            # The subspace belongs to the source's features, which must stay as they are.
+            if not self._final and (matrix := normalisation.decorrelate(trainer)) is not None:
+                shared, self._prior = (replace(g, means=g.means @ matrix.T) for g in (shared, self._prior))
+            if not self._final:
                 self._normalise()
-                trainer.align()
+        self._use(map_update(trainer.gmms, trainer.accumulate(trainer.gmms), _OWN_PRIOR))
         trainer.update_transitions()
         trainer.update_lexicon()
-        if self.subspace:
-            self._adapt_vectors(self.subspace, roots)
+        if self._final:
+            heard = model.roots < self._roots.states
+            trainer.final = self._final.take(self._origins)
+            subspace_port.learn_vectors(trainer, np.where(heard, model.roots, -1), model.shifts)
 
-    def _adapt_vectors(self, source: SubspaceGmm, roots: Ints) -> None:
-        trainer = self.trainer
-        trainer.final, root = source, roots[owners(source.group_offsets)]
-        for number in range(K["spasses"]):
-            if source.speaker_size and number == 2:
-                sgmm.locate_speakers(trainer)
-            if number == 3:
-                trainer.align()
+    def _shifted(self, stats: ContextStats, shared: DiagonalGmms | None) -> ShiftedGmms:
+        """After the roots' mixtures come the source's states, for the roots that have no speech."""
+        size, dim, roots = self._roots.states, self._prior.dim, self._source_roots[self._origins]
+        pooled = DiagonalGmms.from_moments(*stats.pooled(self._roots(stats.contexts), size), self.trainer.floor)
+        counts, rows = stats.pooled(self.trainer.model.state_map(stats.contexts), len(roots))
+        # A state that no context reaches keeps its place among its root's.
+        places = self._prior.state_means()[self._origins]
+        places -= (sum_by(roots, places, size) / np.maximum(np.bincount(roots, None, size), 1)[:, None])[roots]
+        shifts = np.where(counts[:, None] > 0, rows[:, :dim] / np.maximum(counts, 1e-9)[:, None] - pooled.means[roots], places)
+        if shared is None:
+            self._heard = sum_by(roots, counts, size) > 0
+        shared = (shared or pooled).take(np.arange(size)).followed_by(self._prior)
+        heard = self._heard[roots]
+        return ShiftedGmms(shared, np.where(heard, roots, size + self._origins), shifts * heard[:, None])
 
-            def update(model: SubspaceGmm, stats, jobs: int) -> SubspaceGmm:
-                counts = stats.occupancy.sum(1)
-                trust = counts / (counts + K["vp"])
-                shifts = sum_by(root, (model.vectors - source.vectors) * (counts > 0)[:, None] * trust[:, None], roots.max() + 1)
-                shifts /= sum_by(root, trust, roots.max() + 1)[:, None] + 0.1
-                anchors = source.vectors + shifts[root]
-                return Update(K["flags"], vector_prior=K["vp"], renormalise=False, anchors=anchors, weight_prior=K.get("wp", 10))(model, stats, jobs)
-
-            sgmm.improve(trainer, update)
+    def _improved(self, model: ShiftedGmms, growing: int) -> ShiftedGmms:
+        """One pass of EM. Then, with that many such passes to go, more Gaussians."""
+        trainer, size = self.trainer, self._roots.states
+        stats = model.pooled(trainer.accumulate(model.gmms))
+        trainer.curve += (Pass("port", int(model.shared.offsets[size]), stats.per_frame),)
+        own, last = model.shared.take(np.arange(size)), model.shared.offsets[size]
+        stats = GmmStats(stats.occupancy[:last], stats.sums[:last], stats.squares[:last])
+        shared = prune(own.update(stats, trainer.floor, smoothing=_SMOOTHING), stats.occupancy, 5)
+        if growing > 0:
+            now, goal = len(shared.weights), 0.5 * trainer.data.frames**0.63
+            total = round(now * max(goal / now, 1) ** (1 / growing))
+            shared = split(shared, apportion(own.per_state(stats.occupancy), total), trainer.random)
+        return replace(model, shared=shared.followed_by(self._prior))
 
     def finish(self) -> Model:
         trainer = self.trainer
-        trainer.final = trainer.final or self.subspace
+        trainer.final = trainer.final or (self._final and self._final.take(self._origins))
+        trainer.occupancy = trainer.moments()[0]
         if trainer.transforms:
+            # Until a speaker has a transform, the same Gaussians serve, only broader.
             normalisation.drop_transforms(trainer)
-            first = mixtures(self.source.first_pass or self.prior)
-            trainer.model = replace(trainer.model, first_pass=self._fit(first, self._roots(), True))
-        return finished(trainer, self.source.fmllr)
+            gmms, stats = trainer.gmms, trainer.accumulate(trainer.gmms)
+            scatter = stats.squares - gmms.means * (2 * stats.sums - stats.occupancy[:, None] * gmms.means)
+            broader = gmms.variances * np.maximum(scatter.sum(0) / (stats.occupancy @ gmms.variances), 1)
+            trainer.model = replace(trainer.model, first_pass=replace(gmms, variances=broader))
+        return replace(finished(trainer, self.source.fmllr), lm_weight=self._final and _SUBSPACE_LM_WEIGHT)

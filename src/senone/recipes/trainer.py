@@ -185,7 +185,7 @@ class Trainer:
         task: str,
         gaussians: int,
         schedule: Schedule,
-        refine: Callable[[Trainer], None] | None = None,
+        refine: Callable[[Trainer], object] | None = None,
     ) -> None:
         """Viterbi training, growing geometrically to `gaussians`."""
 
@@ -237,7 +237,7 @@ class Trainer:
 
     def record(self) -> TrainingRecord:
         symbols, step = len(self.model.phones.symbols), self.data.frames // _CENSUS_FRAMES + 1
-        frames = self.total(lambda shard: shard.paths.symbol_frames(symbols))
+        frames = self.total(lambda shard: np.bincount(shard.paths.symbols(), None, symbols) / 1)
         polyphones = self.total(lambda shard: Polyphones.pooled(shard.paths.polyphones()[::step]))
         return TrainingRecord(
             len({recording.id for recording in self.data.recordings}),

@@ -34,7 +34,7 @@ BEAM = 16.0
 _FIRST_BEAM = 8.0
 _TOLERANT_BEAM = 30.0
 # The filler must beat some stretch of a path by this many nats before the transcript is doubted.
-_SUSPICIOUS = 0.7 * transcripts.UNWRITTEN / ACOUSTIC_SCALE
+_SUSPICIOUS = 0.7 * transcripts.UNSPOKEN / ACOUSTIC_SCALE
 # In seconds. The filler lasts less where it only bridges words that were not spoken.
 _LEAST_SPEECH = 0.09
 
@@ -110,8 +110,9 @@ class Aligner:
     def _reviewed(self, scorer: Scorer, words: Graph, beam: float) -> Reviewed:
         return Reviewed.of(self._best_path(scorer, words, beam), scorer, self.model)
 
-    def describe(self, reviewed: Reviewed, tokens: Sequence[Token], duration: float) -> Alignment:
-        return self._alignment(reviewed.words(self.model, self.timing, 0, duration), tokens, duration)
+    def describe(self, reviewed: Reviewed, tokens: Sequence[Token], recording: Recording) -> Alignment:
+        spoken = reviewed.words(self.model, self.timing, recording.cepstra, 0, recording.duration)
+        return self._alignment(spoken, tokens, recording.duration)
 
     def _alignment(
         self, spoken: Sequence[Spoken], tokens: Sequence[Token], duration: float
@@ -142,8 +143,9 @@ class Aligner:
             if self._strict or not recording.is_part:
                 raise
         else:
-            if self._strict or forced.worst_stretch() < _SUSPICIOUS:
-                return self.describe(forced, tokens, duration)
+            # Another toolkit's filler has not learned from speech in general, so it is no judge.
+            if self._strict or self.model.imported or forced.worst_stretch() < _SUSPICIOUS:
+                return self.describe(forced, tokens, recording)
             words = self.model.compiler.pronunciations.words[forced.path.pronunciations]
             words = words[words >= 0]
         return self._align_tolerantly(frames, scorer, recording, words, voice.speaker)
@@ -155,7 +157,7 @@ class Aligner:
         model, tokens, duration = self.model, recording.tokens, recording.duration
         filler, label = model.compiler.pronunciations.filler_word, model.phones.symbols[1]
         reviewed = self._reviewed(scorer, transcripts.tolerant(words, filler), _TOLERANT_BEAM)
-        path = reviewed.words(model, self.timing, 0, duration)
+        path = reviewed.words(model, self.timing, recording.cepstra, 0, duration)
         places = transcripts.places_in(np.array([said.word for said in path], int), words, filler)
         spoken = [Spoken(word, [], 0.0) for word in words.tolist()]
         faults, unwritten, at = list[tuple[int, int, list[Interval]]](), list[Interval](), 0
@@ -171,7 +173,7 @@ class Aligner:
         for first, last, parts in faults:
             if parts and last > first:
                 start, end = parts[0].start, parts[-1].end
-                spoken[first:last] = self._squeezed(frames, speaker, words[first:last], start, end)
+                spoken[first:last] = self._squeezed(frames, recording, speaker, words[first:last], start, end)
         phones, flags = [said.phones for said in spoken], []
         for first, last, parts in faults:
             if last > first and not phones[first]:
@@ -186,7 +188,7 @@ class Aligner:
         return alignment
 
     def _squeezed(
-        self, frames: Frames, speaker: Speaker, words: Ints, start: float, end: float
+        self, frames: Frames, recording: Recording, speaker: Speaker, words: Ints, start: float, end: float
     ) -> list[Spoken]:
         """The words, forced into the time that the filler took in their place, if they fit."""
         mfcc = self.model.front_end.mfcc
@@ -194,9 +196,9 @@ class Aligner:
         with suppress(InputError):
             require(end - start <= LONG, "the stretch is too long to force")
             # Taking a frame less leaves room for the start's fraction of one.
-            scorer = speaker.prepare(frames[first : max(last - 1, first + 1)])
+            scorer = speaker.prepare(frames[own := slice(first, max(last - 1, first + 1))])
             forced = self._reviewed(scorer, Graph.chain(np.ascontiguousarray(words, np.int32)), self._beam)
-            return forced.words(self.model, self.timing, start, end)
+            return forced.words(self.model, self.timing, recording.cepstra[own], start, end)
         times = np.linspace(start, end, len(words) + 1).round(7).tolist()
         label = self.model.phones.symbols[1]
         return [

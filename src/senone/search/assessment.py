@@ -112,7 +112,7 @@ class Assessor:
         model, frames = self.model, voice.frames(recording)
         reviewed = self.aligner.review(frames, recording.tokens, voice.speaker)
         path = reviewed.path
-        alignment = self.aligner.describe(reviewed, recording.tokens, recording.duration)
+        alignment = self.aligner.describe(reviewed, recording.tokens, recording)
         bounds, contexts = (
             path.phone_bounds(),
             path.contexts(model.phones, model.hmms, model.window),

@@ -109,7 +109,7 @@ class Decoder:
             return []
         # The graph names a word a phone before its end, so exact times come from aligning.
         reviewed = self.aligner.review(frames, hypothesis.tokens, speaker)
-        words = self.aligner.describe(reviewed, hypothesis.tokens, recording.duration).words
+        words = self.aligner.describe(reviewed, hypothesis.tokens, recording).words
         return [
             w._replace(confidence=c) for w, c in zip(words, hypothesis.confidences, strict=True)
         ]
@@ -117,7 +117,7 @@ class Decoder:
     def search(
         self, frames: Frames, speaker: Speaker, beam: float, with_confidences: bool = True
     ) -> Hypothesis:
-        scale = 1 / (self.settings.lm_weight or _LM_WEIGHTS[speaker.emissions.kind])
+        scale = 1 / (self.settings.lm_weight or self.model.lm_weight or _LM_WEIGHTS[speaker.emissions.kind])
         most = self.settings.max_active
         complete, _, steps, rivals = beam_search(
             self.graph, speaker.prepare(frames), scale, beam, most, _RIVAL_BEAM * with_confidences

@@ -71,9 +71,9 @@ class Paths:
         starts = self.starts[firsts][stretch] + turn * frames[stretch] // stays[stretch]
         return replace(self, starts=starts, lengths=np.diff(starts, append=self.lengths.sum()))
 
-    def symbol_frames(self, symbols: int) -> Floats:
-        frames = np.add.reduceat(self.lengths, self.phone_offsets[:-1])
-        return sum_by(self.units // POSITIONS, frames, symbols)
+    def symbols(self) -> Ints:
+        """Each frame's phone, as a place in the model's symbols."""
+        return (self.units // POSITIONS).repeat(np.add.reduceat(self.lengths, self.phone_offsets[:-1]))
 
     def polyphones(self) -> Ints:
         """(n, 5): the symbols around each phone of speech. A pause is like an utterance's edge."""

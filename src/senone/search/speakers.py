@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from senone._kernels.scorer import FlooredScorer
 from senone.adaptation import Fmllr
 from senone.arrays import Floats, Frames, Ints
 from senone.emissions import DiagonalGmms, Emissions, Posteriors, Scorer, SubspaceGmm
@@ -17,6 +18,35 @@ from senone.model import Model
 
 METHODS = ("none", "fmllr", "eigenvoice")
 
+
+_LEAST_PAUSE = 100  # frames
+
+
+@dataclass(frozen=True, eq=False)
+class Pause:
+    """A Gaussian of one speaker's pauses, for the `states` of silence to score at least as well as.
+
+    Without it, phones stretch into any noise that the training speech did not have.
+    """
+
+    states: tuple[int, ...]
+    gmm: DiagonalGmms
+
+    @staticmethod
+    def fit(model: Model, frames: Frames) -> Pause | None:
+        # A discrete model's scores are not densities.
+        if len(frames) < _LEAST_PAUSE or model.imported or model.emissions.kind == "discrete":
+            return None
+        floor, kept = 0.05 * mixtures(model.fmllr_gmms or model.emissions).typical_variance, frames
+        # The second fit leaves out the frames that fit worst, which may be speech.
+        for _ in range(2):
+            moments = kept.mean(0, float)[None], kept.var(0, float)[None] + floor
+            gmm = DiagonalGmms(np.arange(2), np.ones(1), *moments)
+            kept = frames[np.argsort(-gmm.log_likelihoods(frames, 1)[:, 0])[: round(K * len(frames))]]
+        walk = model.state_map.reachable({model.window.centre: int(model.phones.numbers[0, -1])})
+        return Pause(tuple(~at for at in walk if at < 0), gmm)
+
+K=0.85
 
 @dataclass(frozen=True, eq=False)
 class Speaker:
@@ -30,12 +60,16 @@ class Speaker:
     transform: Floats | None = None
     adaptation: str = "none"
     position: Floats | None = None
+    pause: Pause | None = None
 
     def features(self, frames: Frames) -> Frames:
         return frames if self.transform is None else Projection(0, 0, self.transform)(frames)
 
     def prepare(self, frames: Frames) -> Scorer:
-        return self.emissions.prepare(self.features(frames), self.position)
+        scorer = self.emissions.prepare(features := self.features(frames), self.position)
+        if not self.pause:
+            return scorer
+        return FlooredScorer(scorer, self.pause.states, self.pause.gmm.log_likelihoods(features, 1)[:, 0])
 
 
 def unadapted(model: Model) -> Speaker:

@@ -12,7 +12,7 @@ from senone.tying.clustering import flat_clusters
 
 _PAUSE = 25  # frames
 # What pooling two speakers' cepstra into one Gaussian loses, in nats, at the least.
-_APART = 1000.0
+_APART = 1500.0
 _MOST_AT_ONCE = 4000
 
 

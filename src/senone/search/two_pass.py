@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from senone.adaptation.vtln import best_warp
-from senone.arrays import Floats, Frames, Ints
+from senone.arrays import Floats, Frames, Ints, Mask
 from senone.emissions import DiagonalGmms, Posteriors
 from senone.errors import InputError
 from senone.features import FrontEnd
@@ -20,7 +20,7 @@ from senone.parallel import each
 from senone.phonology import Token
 from senone.search.paths import Paths
 from senone.search.recording import Recording, by_speaker, sample
-from senone.search.speakers import Speaker, adapt, mixtures, speech_posteriors, unadapted
+from senone.search.speakers import Pause, Speaker, adapt, mixtures, speech_posteriors, unadapted
 
 # In seconds. A longer recording is cut into parts before it is searched.
 LONG = 60.0
@@ -58,24 +58,26 @@ def listen(
     if listener.method == "none" and not model.vtln:
         return voice
 
-    def hear(place: int) -> tuple[Recording, Frames, Ints] | None:
+    def hear(place: int) -> tuple[Recording, Frames, Ints, Mask] | None:
         # A recording that fails here fails again, and is reported, in the second pass.
         with suppress(InputError):
             frames = voice.frames(recording := recordings[place])
             if recording.duration <= LONG and (path := listener.first_pass(frames, recording.tokens)):
-                return recording, frames, path.speech_states()
+                return recording, frames, path.speech_states(), path.symbols() == 0
         return None
 
     if not (results := list(filter(None, each(hear, sample(recordings), jobs)))):
         return voice
-    heard, frames, states = zip(*results, strict=True)
+    heard, frames, states, pauses = zip(*results, strict=True)
     posteriors, warp = speech_posteriors(np.concatenate(states), model.emissions.states), 1.0
     if model.vtln:
         warp = warp_for(mixtures(voice.speaker.emissions), front_end, heard, posteriors)
         cepstra = [recording.warped_cepstra(front_end.mfcc, warp) for recording in heard]
         mean = front_end.mean(cepstra)
         frames = tuple(front_end.projection(part, mean) for part in cepstra)
-    speaker = adapt(model, listener.method, np.concatenate(frames), posteriors)
+    speaker = adapt(model, listener.method, joined := np.concatenate(frames), posteriors)
+    if listener.method == "fmllr":
+        speaker = replace(speaker, pause=Pause.fit(model, speaker.features(joined[np.concatenate(pauses)])))
     return Voice(front_end, mean, speaker, warp)
 
 

@@ -92,6 +92,7 @@ def assemble(
             gmms,
             fmllr=Fmllr() if adaptive else None,
             first_pass=first_pass,
+            imported=True,
         )
     except InputError as error:
         raise InputError(f"{files.name}: {error}") from None
