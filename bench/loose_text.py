@@ -27,7 +27,11 @@ def corrupted(
     return [word for word, _ in pairs], [place for _, place in pairs]
 
 
-def errors_of(reference: Sequence[Interval], found: Sequence[Interval], places: Sequence[int]) -> np.ndarray:
+def errors_of(
+    reference: Sequence[Interval], found: Sequence[Interval], places: Sequence[int]
+) -> np.ndarray:
     """(untouched words, 2): the errors of their starts and ends, in seconds."""
-    pairs = [(reference[place], word) for place, word in zip(places, found, strict=True) if place >= 0]
+    pairs = [
+        (reference[place], word) for place, word in zip(places, found, strict=True) if place >= 0
+    ]
     return abs(np.array([(a.start - b.start, a.end - b.end) for a, b in pairs]))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING
 
+from senone.version import VERSION as __version__
+
 if TYPE_CHECKING:
     from senone.compat.loading import load
     from senone.corpus import Corpus
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from senone.search.rover import rover
     from senone.search.timing import Timing
 
-__version__ = "0.1.0"
 __all__ = [
     "Aligner",
     "Alignment",
@@ -39,18 +40,28 @@ __all__ = [
     "Decoder",
     "Decoding",
     "Failure",
+    "Identifier",
     "InputError",
     "Interval",
     "LanguageModel",
     "Lexicon",
     "Model",
     "SubspaceOptions",
+    "Timing",
+    "Tying",
+    "__version__",
     "adapt",
     "align_corpus",
+    "assess_corpus",
+    "check",
     "decode_corpus",
+    "harvest",
+    "identify_corpus",
     "load",
+    "polyphone_coverage",
+    "port",
+    "rover",
     "train",
-    "Identifier", "Timing", "Tying", "assess_corpus", "check", "harvest", "identify_corpus", "polyphone_coverage", "port", "rover",
 ]
 
 # Names are imported on first use, so that a command pays only for what it runs.
@@ -84,7 +95,17 @@ _HOMES = {
     "rover": "search.rover",
     "train": "recipes.train",
 }
-_PACKAGES = ("adaptation", "compat", "emissions", "features", "hmm", "phonology", "report", "search", "tying")
+_PACKAGES = (
+    "adaptation",
+    "compat",
+    "emissions",
+    "features",
+    "hmm",
+    "phonology",
+    "report",
+    "search",
+    "tying",
+)
 
 
 def __getattr__(name: str) -> object:

@@ -22,7 +22,7 @@ class Progress:
         """An utterance was left out."""
 
     def unknown_words(self, counts: dict[str, int], guesses: dict[str, tuple[str, ...]]) -> None:
-        """The transcripts' words that the lexicon lacks, commonest first, and any guessed phones."""
+        """The transcripts' words that the lexicon lacks, commonest first, and their guesses."""
 
 
 SILENT = Progress()

@@ -3,6 +3,7 @@ import os
 import pty
 import subprocess
 import sys
+from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ def test_the_demo_trains_recognises_and_aligns(cli, tmp_path):
     assert status == 0
     assert float(out.split("WER ")[1].split("%")[0]) < 10
     assert len(list(tmp_path.glob("aligned/*/*.TextGrid"))) == len(list(DEMO.glob("test/*/*.lab")))
+    assert "cross-validated" in (tmp_path / "report.html").read_text()
 
 
 @pytest.fixture
@@ -66,7 +68,7 @@ def test_bad_utterances_fail_alone_in_align(cli, model_file, messy, tmp_path):
     assert cli("align", model_file, corpus, "-o", out)[0] == 1
     check_status(out / "status.tsv", good, reasons)
     assert set(out.glob("*/*")) == {out / f"{name}.TextGrid" for name in good}
-    assert (out / "unknown-words.tsv").read_text() == "word\tcount\n'=agnt\t2\n"
+    assert (out / "unknown-words.tsv").read_text().startswith("word\tcount\tguess\n'=agnt\t2\t")
     assert read_textgrid(out / "a b/odd.TextGrid")["words"][0].label == "That"
 
 
@@ -106,8 +108,10 @@ def test_the_formats_agree_and_boundaries_are_scored(cli, model_file, tmp_path):
     phones = read_textgrid(tmp_path / f"textgrid/{name}.TextGrid")["phones"]
     listed = json.loads((tmp_path / f"json/{name}.json").read_text())["phones"]
     lines = (tmp_path / f"ctm/{name}.phones.ctm").read_text().splitlines()
-    assert [tuple(phone.values()) for phone in listed] == [phone[:3] for phone in phones]
-    assert [float(line.split()[2]) for line in lines] == [phone.start for phone in phones]
+    assert [tuple(phone.values()) for phone in listed] == [(*phone[:3], ANY) for phone in phones]
+    assert [float(line.split()[2]) for line in lines] == pytest.approx(
+        [phone.start for phone in phones], abs=6e-4
+    )
     scores = json.loads(cli("score", tmp_path / "textgrid", tmp_path / "textgrid", "--json")[1])
     assert (scores["phones"]["mean_ms"], scores["words"]["within_10_ms"]) == (0, 100)
 

@@ -67,7 +67,9 @@ def test_a_model_survives_the_trip_to_kaldi_and_back(kaldi, lexicon, tmp_path, o
     )
     loaded = senone.load(tmp_path)
     assert (loaded.stage, bool(loaded.first_pass)) == (model.stage, "until" not in options)
-    assert senone.Aligner(loaded).align(*spoken()) == senone.Aligner(model).align(*spoken())
+    assert senone.Aligner(loaded).align(*spoken()) == senone.Aligner(
+        replace(model, imported=True)
+    ).align(*spoken())
     assert np.array_equal((loaded.first_pass or loaded.emissions).offsets, loaded.emissions.offsets)
     loaded.save(tmp_path / "again.senone")
 
@@ -132,7 +134,7 @@ def test_commands_in_a_data_folder_need_permission(cli, model_file, tmp_path):
     reasons = [row["reason"] for row in read_status(tmp_path / "out/status.tsv").values()]
     for reason, expected in zip(
         reasons,
-        ["lead out", "", "exited with 1", "not in the recording", "no recording"],
+        ["lead out", "exited with 1", "not in the recording", "no recording", ""],
         strict=True,
     ):
         assert expected in reason

@@ -50,7 +50,7 @@ def test_older_models_align(shared, name, lexicon):
         .align(*soundfile.read(folder / "acoustic_corpus.wav"), text)
         .words
     )
-    assert len(words) == len(text.split())
+    assert "".join(word.label for word in words) == "".join(text.split())
     assert model.phones.numbers.max() == len(model.hmms.classes) - 1
 
 

@@ -117,5 +117,5 @@ def test_the_store_maps_files_past_its_budget(tmp_path, monkeypatch, rng):
     store, arrays = FeatureStore(budget=500), rng.normal(size=(3, 10, 10)).astype("f")
     kept = [store.keep(array) for array in arrays]
     np.testing.assert_array_equal(kept, arrays)
-    assert [array.base.flags.owndata for array in kept] == [True, False, False]
+    assert [array.flags.owndata for array in kept] == [True, False, False]
     assert not list((tmp_path / "cache").iterdir())

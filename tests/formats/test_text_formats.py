@@ -10,8 +10,9 @@ from senone.errors import InputError
 from senone.formats.arpa import LanguageModel
 from senone.formats.files import replacing
 from senone.formats.hypotheses import read_hypotheses, write_hypotheses
-from senone.formats.intervals import Interval, format_textgrid, read_textgrid
+from senone.formats.intervals import Interval
 from senone.formats.tables import write_table
+from senone.formats.textgrids import format_textgrid, read_textgrid
 from support import corruptions
 
 ARPA = """a preamble about \\data\\ marks

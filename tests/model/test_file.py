@@ -14,7 +14,7 @@ def test_a_loaded_model_saves_and_aligns_the_same(model, model_file, tmp_path):
     loaded.save(tmp_path / "again")
     assert (tmp_path / "again").read_bytes() == model_file.read_bytes()
     assert senone.Aligner(loaded).align(*spoken()) == senone.Aligner(model).align(*spoken())
-    assert loaded.training.occupancy.sum() == pytest.approx(loaded.training.frames, 1e-4)
+    assert loaded.training.phone_frames.sum() == loaded.training.frames
 
 
 def test_a_damaged_file_is_never_loaded_as_another_model(model, model_file, tmp_path, rng):

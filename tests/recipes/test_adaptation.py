@@ -73,7 +73,7 @@ def test_an_adaptive_model_is_saved_whole_and_the_same_for_any_jobs(
 )
 def test_little_speech_gets_a_simpler_transform_that_does_no_harm(adaptive, name, kind):
     aligner, (samples, rate, text) = senone.Aligner(adaptive), spoken(name)
-    voice = listen_to_samples(aligner, samples, rate, adaptive.lexicon.tokenize(text))[1]
+    voice = listen_to_samples(aligner, samples, rate, adaptive.lexicon.tokenize(text))[0][1]
     plain = senone.Aligner(adaptive, adapt="none").align(samples, rate, text)
     assert voice.speaker.adaptation == kind
     # Words, not phones: the two may choose pronunciations of different lengths.
@@ -84,7 +84,7 @@ def test_vtln_recovers_the_speed(voices, lexicon):
     aligner = senone.Aligner(senone.train(voices, lexicon, until="lda", hlda=True, vtln=True))
     samples, rate, text = spoken()
     warps = [
-        listen_to_samples(aligner, samples, round(rate * speed), lexicon.tokenize(text))[1].warp
+        listen_to_samples(aligner, samples, round(rate * speed), lexicon.tokenize(text))[0][1].warp
         for speed in SPEEDS.values()
     ]
     np.testing.assert_allclose(np.multiply(warps, list(SPEEDS.values())), warps[1], atol=0.03)

@@ -3,12 +3,12 @@ import soundfile
 import soxr
 
 import senone
-from senone.recipes import shards
+from senone.recipes import training_set
 from support import DEMO, error_rate, small_corpus, spoken
 
 
 def test_the_model_is_the_same_bytes_for_any_jobs(lexicon, tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "SHARD_FRAMES", 15000)
+    monkeypatch.setattr(training_set, "SHARD_FRAMES", 15000)
     corpus = senone.Corpus(senone.Corpus.load(DEMO / "train").utterances[::2])
     for jobs in (1, 2, 5):
         senone.train(corpus, lexicon, jobs=jobs).save(tmp_path / str(jobs))

@@ -30,7 +30,7 @@ def test_padding_and_resampling_do_not_move_boundaries(model):
 
 
 def test_an_unknown_word_keeps_its_spelling_and_place(model):
-    aligner, (samples, rate, text) = senone.Aligner(model), spoken()
+    aligner, (samples, rate, text) = senone.Aligner(model, guess=None), spoken()
     usual = aligner.align(samples, rate, text).words
     odd = aligner.align(samples, rate, text.replace("already", "Allreddy,"))
     assert odd.words[3].label == "Allreddy"
@@ -46,8 +46,10 @@ def test_one_aligner_serves_many_threads(model):
 
 
 def test_a_phone_that_the_model_lacks_is_named(model):
-    with pytest.raises(senone.InputError, match="OY0 is in 'boy'"):
-        senone.Aligner(model, senone.Lexicon.from_entries([Entry("boy", ("B", "OY0"))]))
+    with pytest.raises(senone.InputError, match="'boy': its phone 'QQ' is not ARPAbet"):
+        senone.Aligner(
+            model, senone.Lexicon.from_entries([Entry("boy", ("B", "OY0", "L", "D", "QQ"))])
+        )
 
 
 def test_recognised_words_have_times_and_telling_confidences(model, language_model, rng):

@@ -99,7 +99,7 @@ def test_agglomeration_equals_the_naive_algorithm(isa, seed):
         )
         union = clusters[len(stats.counts) + len(expected)] = clusters.pop(a) + clusters.pop(b)
         expected.append([a, b, loss, len(union)])
-    linkage = agglomerate(stats.counts, stats.rows, Criterion.gaussian([FLOOR] * 3))
+    linkage = agglomerate(stats.rows, Criterion.gaussian([FLOOR] * 3), counts=stats.counts)
     np.testing.assert_allclose(linkage, expected, atol=1e-9)
 
 

@@ -103,7 +103,7 @@ cdef class Merger:
         return merges
 
     cdef int merge(self, int a, int b, int number) except -1 nogil:
-        cdef int size = self.space.size, count = self.alive.size(), kept = 0, other, i
+        cdef int size = self.space.size, count = self.alive.size(), kept = 0, other, ahead, i
         cdef float* matrix = &self.matrix[0]
         cdef double rough
         self.linkage[number, 0] = min(self.names[a], self.names[b])
@@ -119,7 +119,8 @@ cdef class Merger:
             if self.partners[other] == a or self.partners[other] == b:
                 self.partners[other] = -1
             if other < a:
-                prefetch(matrix + row_start(min(self.alive[min(i + AHEAD, count - 1)], a), size) + a)
+                ahead = min(self.alive[min(i + AHEAD, count - 1)], a)
+                prefetch(matrix + row_start(ahead, size) + a)
                 rough = self.space.near(other, a, self.scratch.doubles)
                 matrix[row_start(other, size) + a] = rough
                 self.offer(other, a, rough)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from senone.adaptation.scatter import diagonals, scatter, stable_inverses
-from senone.arrays import Floats, Ints, owners, sum_by
+from senone.arrays import Floats, Ints, owners
 from senone.emissions import DiagonalGmms, GmmStats
 
 

@@ -38,7 +38,9 @@ def best_warp(
     def fit(percent: int) -> float:
         cepstra = [warped(front_end.mfcc, percent / 100)(*sound) for sound in sounds]
         if lengths:
-            cepstra = [c.take(range(n), 0, mode="clip") for c, n in zip(cepstra, lengths, strict=True)]
+            cepstra = [
+                c.take(range(n), 0, mode="clip") for c, n in zip(cepstra, lengths, strict=True)
+            ]
         mean = front_end.mean(cepstra)
         frames = np.concatenate([front_end.projection(part, mean) for part in cepstra])
         stats = gmms.accumulate(frames, posteriors, 1)

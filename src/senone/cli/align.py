@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from senone.cli.documents import Document, Tables, documents
 from senone.cli.outputs import account, check_export_folder, check_utterance_files
 from senone.corpus import Corpus
 from senone.formats.files import write_text
-from senone.formats.intervals import format_ctm, format_json
+from senone.formats.intervals import Interval, format_ctm, format_json
 from senone.recipes.corpora import align_corpus, process
 from senone.recipes.failures import successes
 from senone.search.aligner import Aligner, Alignment
@@ -44,10 +45,14 @@ def run(args: Namespace) -> int:
             for name, alignment in speakers.items():
                 tables.add(document.id, name, [getattr(alignment, table) for table in _TABLES])
             weights = [len(alignment.words) for alignment in speakers.values()]
-            confidence = np.dot(weights, [own.confidence for own in speakers.values()]) / sum(weights)
+            confidence = np.dot(weights, [own.confidence for own in speakers.values()]) / sum(
+                weights
+            )
             scores[document.id] = round(confidence, 3), sum(len(a.flags) for a in speakers.values())
     if flagged := sum(bool(flags) for _, flags in scores.values()):
-        console.note(f"{flagged:,} transcripts seem to have errors; see {args.output / 'flags.tsv'}")
+        console.note(
+            f"{flagged:,} transcripts seem to have errors; see {args.output / 'flags.tsv'}"
+        )
     return account(corpus, console, args, in_folder=True, scores=scores)
 
 
@@ -55,17 +60,22 @@ def _write(args: Namespace, document: Document[Alignment], speakers: dict[str, A
     path, alone = args.output / f"{document.id}{_SUFFIXES[args.format]}", len(document.names) == 1
     if args.format == "ctm":
         for tier, place in (("words", path), ("phones", path.with_suffix(".phones.ctm"))):
-            lines = (format_ctm(document.id, own.tiers[tier], "1" if alone else name) for name, own in speakers.items())
+            lines = (
+                format_ctm(document.id, own.tiers[tier], "1" if alone else name)
+                for name, own in speakers.items()
+            )
             write_text(place, "".join(lines))
         return
-    tiers = {}
+    tiers: dict[str, Sequence[Interval]] = {}
     for name, alignment in speakers.items():
         own = alignment.tiers | ({"languages": alignment.languages} if alignment.languages else {})
         if args.format == "json" or args.confidence_tiers:
             own["flags"] = alignment.flags
         if args.format == "textgrid" and args.confidence_tiers:
             for kind, intervals in (("word", alignment.words), ("phone", alignment.phones)):
-                own[f"{kind} confidence"] = [i._replace(label=f"{i.confidence:.2f}") for i in intervals]
+                own[f"{kind} confidence"] = [
+                    i._replace(label=f"{i.confidence:.2f}") for i in intervals
+                ]
         tiers |= document.named(name, own)
     if args.format == "json":
         confidence = min(alignment.confidence for alignment in speakers.values())

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from senone import __version__
 from senone.compat.kaldi.programs import PROGRAMS
+from senone.version import VERSION
 
 
 def _count(text: str) -> int:
@@ -49,7 +49,9 @@ def _add_corpus(parser: argparse.ArgumentParser, optional: bool = False) -> None
         help="prefix (of the file's name), a number of its characters, files or channels "
         "(default: by folder, tier or column)",
     )
-    group.add_argument("--tier", metavar="NAME", action="append", help="a TextGrid tier of transcripts")
+    group.add_argument(
+        "--tier", metavar="NAME", action="append", help="a TextGrid tier of transcripts"
+    )
     group.add_argument(
         "--allow-commands", action="store_true", help="run the commands in a Kaldi wav.scp"
     )
@@ -70,12 +72,18 @@ def _add_adapt(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_output(parser: argparse.ArgumentParser, output: str, meaning: str, required: bool = True) -> None:
-    parser.add_argument("-o", "--output", metavar=output, type=Path, required=required, help=meaning)
+def _add_output(
+    parser: argparse.ArgumentParser, output: str, meaning: str, required: bool = True
+) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar=output, type=Path, required=required, help=meaning
+    )
 
 
 def _add_overwrite(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--overwrite", action="store_true", help="even TextGrids that were corrected by hand")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="even TextGrids that were corrected by hand"
+    )
 
 
 def _add_work(parser: argparse.ArgumentParser, output: str, meaning: str) -> None:
@@ -117,13 +125,18 @@ def _add_lexicon(parser: argparse.ArgumentParser, optional: bool = False) -> Non
 
 def _add_phone_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--phone-set", choices=("ipa", "arpabet", "xsampa"), help="the lexicon's (default: recognised)"
+        "--phone-set",
+        choices=("ipa", "arpabet", "xsampa"),
+        help="the lexicon's (default: recognised)",
     )
 
 
 def _add_phone_map(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--phone-map", metavar="FILE", type=Path, help="a phone, then the model's that stands in for it"
+        "--phone-map",
+        metavar="FILE",
+        type=Path,
+        help="a phone, then the model's that stands in for it",
     )
 
 
@@ -132,14 +145,20 @@ def _add_guessing(parser: argparse.ArgumentParser) -> None:
         "--unknown-words", choices=("guess", "filler"), help="default: guess, from their spelling"
     )
     parser.add_argument(
-        "--pronunciations", metavar="FILE", type=Path, help="words to add to the lexicon, or to correct"
+        "--pronunciations",
+        metavar="FILE",
+        type=Path,
+        help="words to add to the lexicon, or to correct",
     )
 
 
 def _add_tying(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("tying")
     group.add_argument(
-        "--tying", choices=("tree", "senones", "triphones", "exhaustive"), default="tree", help="default: tree"
+        "--tying",
+        choices=("tree", "senones", "triphones", "exhaustive"),
+        default="tree",
+        help="default: tree",
     )
     group.add_argument(
         "--distance",
@@ -153,9 +172,15 @@ def _add_tying(parser: argparse.ArgumentParser) -> None:
         help="default: at the size or the gain, whichever comes first",
     )
     group.add_argument("--min-gain", metavar="NATS", type=float, help="default: 10 a dimension")
-    group.add_argument("--min-count", metavar="FRAMES", type=float, help="for each state (default: 50)")
-    group.add_argument("--randomize", metavar="TOP_N", type=_count, help="take any of the best splits")
-    group.add_argument("--back-off", choices=("nearest", "monophone"), help="for a context in no class")
+    group.add_argument(
+        "--min-count", metavar="FRAMES", type=float, help="for each state (default: 50)"
+    )
+    group.add_argument(
+        "--randomize", metavar="TOP_N", type=_count, help="take any of the best splits"
+    )
+    group.add_argument(
+        "--back-off", choices=("nearest", "monophone"), help="for a context in no class"
+    )
 
 
 def _train(parser: argparse.ArgumentParser) -> None:
@@ -173,8 +198,12 @@ def _train(parser: argparse.ArgumentParser) -> None:
         metavar=("CODE", "CORPUS", "LEXICON"),
         help="once for each language, in place of CORPUS and LEXICON",
     )
-    parser.add_argument("--sharing", choices=("separate", "mixed", "tagged"), help="default: tagged")
-    parser.add_argument("--emissions", choices=("gmm", "semi-continuous", "discrete"), help="default: gmm")
+    parser.add_argument(
+        "--sharing", choices=("separate", "mixed", "tagged"), help="default: tagged"
+    )
+    parser.add_argument(
+        "--emissions", choices=("gmm", "semi-continuous", "discrete"), help="default: gmm"
+    )
     parser.add_argument(
         "--until",
         choices=("mono", "tri", "lda", "sat", "sgmm"),
@@ -221,9 +250,17 @@ def _align(parser: argparse.ArgumentParser) -> None:
     _add_adapt(parser)
     _add_guessing(parser)
     parser.add_argument(
-        "--silence", metavar="ODDS", type=float, help="multiplies those of pauses; 0 means none (default: 1)"
+        "--silence",
+        metavar="ODDS",
+        type=float,
+        help="multiplies those of pauses; 0 means none (default: 1)",
     )
-    parser.add_argument("--min-pause", metavar="SECONDS", type=float, help="default: 0.08, or 0 if the model is imported")
+    parser.add_argument(
+        "--min-pause",
+        metavar="SECONDS",
+        type=float,
+        help="default: 0.08, or 0 if the model is imported",
+    )
     parser.add_argument(
         "--refine",
         action=argparse.BooleanOptionalAction,
@@ -231,7 +268,9 @@ def _align(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--strict", action="store_true", help="never doubt a transcript")
     parser.add_argument(
-        "--confidence-tiers", action="store_true", help="put confidences and flags in the TextGrids too"
+        "--confidence-tiers",
+        action="store_true",
+        help="put confidences and flags in the TextGrids too",
     )
 
 
@@ -255,7 +294,9 @@ def _check(parser: argparse.ArgumentParser) -> None:
 def _identify(parser: argparse.ArgumentParser) -> None:
     _add_model(parser, with_words=False)
     _add_corpus(parser)
-    _add_output(parser, "FILE", "id, language and probability (default: standard output)", required=False)
+    _add_output(
+        parser, "FILE", "id, language and probability (default: standard output)", required=False
+    )
     _add_workers(parser)
 
 
@@ -263,7 +304,9 @@ def _harvest(parser: argparse.ArgumentParser) -> None:
     _add_model(parser)
     _add_work(parser, "CORPUS", "a new folder for the stretches that are kept, and review.tsv")
     _add_guessing(parser)
-    parser.add_argument("--lm", metavar="ARPA", type=Path, help="needed for speech with no captions")
+    parser.add_argument(
+        "--lm", metavar="ARPA", type=Path, help="needed for speech with no captions"
+    )
     parser.add_argument(
         "--min-confidence", metavar="P", type=float, help="of a word that no caption confirms"
     )
@@ -273,8 +316,12 @@ def _rover(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("hypotheses", metavar="HYP", type=Path, nargs="+", help="the best first")
     _add_output(parser, "HYP", "the winning words")
     _add_encoding(parser)
-    parser.add_argument("--votes", metavar="SHARE", type=float, help="their weight beside confidences")
-    parser.add_argument("--silence", metavar="P", type=float, help="the confidence of having no word")
+    parser.add_argument(
+        "--votes", metavar="SHARE", type=float, help="their weight beside confidences"
+    )
+    parser.add_argument(
+        "--silence", metavar="P", type=float, help="the confidence of having no word"
+    )
     parser.add_argument("--method", choices=("average", "maximum"), help="of the confidences")
 
 
@@ -373,7 +420,10 @@ _COMMANDS = {
     "decode": (_decode, "recognise speech"),
     "adapt": (_adapt, "fit a model to a new speaker, dialect or channel"),
     "port": (_port, "make a model for a new language from minutes of its speech"),
-    "harvest": (_harvest, "make a corpus to train on from loosely captioned or untranscribed speech"),
+    "harvest": (
+        _harvest,
+        "make a corpus to train on from loosely captioned or untranscribed speech",
+    ),
     "identify": (_identify, "tell each utterance's language, with a multilingual model"),
     "rover": (_rover, "combine several recognisers' hypotheses by voting"),
     "assess": (_assess, "score how well each phone and word of a text was said"),
@@ -392,7 +442,7 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         description="Train HMM acoustic models, align speech with them and recognise it.",
         epilog="Exit status: 0 all done, 1 some inputs failed, 2 nothing could be done.",
     )
-    parser.add_argument("--version", action="version", version=f"senone {__version__}")
+    parser.add_argument("--version", action="version", version=f"senone {VERSION}")
     words = list(sys.argv[1:] if argv is None else argv)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (add_arguments, summary) in _COMMANDS.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
 
 from senone.cli.common import open_corpus, open_model
 from senone.cli.console import Console
@@ -23,7 +24,7 @@ def run(args: Namespace) -> int:
     results = assess_corpus(assessor, corpus, args.jobs, console, args.scheduler)
     words, phones = [], []
     for document in documents(results, corpus, console):
-        name, tiers = document.id, {}
+        name, tiers = document.id, dict[str, Sequence[Interval]]()
         for speaker, parts in document.speakers.items():
             assessment = Assessment.joined(parts)
             tiers |= document.named(speaker, _tiers(assessment))

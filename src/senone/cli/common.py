@@ -15,7 +15,7 @@ from senone.errors import InputError
 from senone.formats.files import numbered_lines
 from senone.model import Model
 from senone.phonology import Lexicon
-from senone.recipes.failures import Failure, tolerant
+from senone.recipes.failures import Failure, attempt
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
@@ -49,7 +49,7 @@ def open_lexicon(args: Namespace, path: Path, corpus: Corpus | None) -> Lexicon:
         return _corrected(args, Lexicon.load(path, args.encoding, args.phone_set))
     if corpus is None:
         raise InputError("graphemes need transcripts to take their words from")
-    texts = map(tolerant(lambda utterance: utterance.text()), corpus)
+    texts = (attempt(utterance.text) for utterance in corpus)
     return _corrected(args, Lexicon.spelt(text for text in texts if not isinstance(text, Failure)))
 
 

@@ -90,14 +90,16 @@ class Tables(ExitStack):
         super().__init__()
         self._files = [self.enter_context(replacing(folder / f"{name}.tsv")) for name in names]
         for name, file in zip(names, self._files, strict=True):
-            file.write(format_rows([("id", "speaker", "start", "end", name[:-1], "confidence")]).encode())
+            file.write(
+                format_rows([("id", "speaker", "start", "end", name[:-1], "confidence")]).encode()
+            )
 
     def add(self, name: str, speaker: str, tiers: Sequence[Sequence[Interval]]) -> None:
         head = f"{_cell(name)}\t{speaker and _cell(speaker)}"
         for file, intervals in zip(self._files, tiers, strict=True):
             lines = [
-                f"{head}\t{start:.4f}\t{end:.4f}\t{_cell(label)}\t{'' if sure is None else f'{sure:.3f}'}\n"
-                for start, end, label, sure in intervals
+                f"{head}\t{start:.4f}\t{end:.4f}\t{_cell(label)}\t{'' if p is None else p}\n"
+                for start, end, label, p in intervals
             ]
             file.write("".join(lines).encode("utf-8", "surrogateescape"))
 

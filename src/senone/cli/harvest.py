@@ -36,5 +36,7 @@ def run(args: Namespace) -> int:
     )
     counts = Counter(verdict.verdict for verdict in verdicts)
     sorted_into = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("pass", "correct", "discard"))
-    console.note(f"Kept {sum(kept.values()) / 60:,.1f} minutes. To review: {sorted_into}; see {review}")
+    console.note(
+        f"Kept {sum(kept.values()) / 60:,.1f} minutes. To review: {sorted_into}; see {review}"
+    )
     return account(corpus, console, args, in_folder=True)

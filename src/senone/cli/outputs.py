@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from senone.cli import NOTHING_DONE
 from senone.cli.console import Console
@@ -37,7 +37,9 @@ def _identity(path: Path) -> tuple[int, int] | None:
 def _inputs(args: Namespace, corpus: Corpus | None) -> set[tuple[int, int] | None]:
     values = [value for name, value in vars(args).items() if name != "output"]
     while any(isinstance(value, list) for value in values):
-        values = [item for value in values for item in (value if isinstance(value, list) else [value])]
+        values = [
+            item for value in values for item in (value if isinstance(value, list) else [value])
+        ]
     paths = {Path(value) for value in values if isinstance(value, str | Path)}
     paths |= {path for u in corpus or () for path in (u.audio, u.transcript, u.grid) if path}
     return set(map(_identity, paths)) - {None}
@@ -98,7 +100,10 @@ def check_output_file(args: Namespace, corpus: Corpus | None = None) -> None:
     require(not output.is_dir(), f"{output} is a folder; -o takes the name of a file")
     if not is_stream(output):
         check_folder(output.parent)
-        require(not is_input(output, args, corpus), f"{output} is one of the inputs, and would be overwritten")
+        require(
+            not is_input(output, args, corpus),
+            f"{output} is one of the inputs, and would be overwritten",
+        )
 
 
 def beside(output: Path, name: str) -> Path:
@@ -117,22 +122,35 @@ def account(
 
     `scores` are each input's confidence and number of flags. With those, the worst come first.
     """
-    rows: list[tuple[object, ...]] = []
+    rows: list[tuple[Any, ...]] = []
     for name, own in corpus.inputs().items():
         failed = [utterance for utterance in own if utterance.id in console.failures]
         reasons = dict.fromkeys(_reason(u, console.failures[u.id], len(own) > 1) for u in failed)
         status = "failed" if len(failed) == len(own) else "partial" if failed else "ok"
-        rows.append((name, status, "; ".join(reasons), *(() if scores is None else scores.get(name, ("", "")))))
+        rows.append(
+            (
+                name,
+                status,
+                "; ".join(reasons),
+                *(() if scores is None else scores.get(name, ("", ""))),
+            )
+        )
     if scores is not None:
         rows.sort(key=lambda row: (row[1] == "ok", row[3] or 0))
     counts = Counter(row[1] for row in rows)
     for name, status, reason, *_ in [row for row in rows if row[1] != "ok"][:_FAILURES_SHOWN]:
         console.note(f"{'Failed' if status == 'failed' else 'Partly failed'}: {name}: {reason}")
     partly = f", {counts['partial']:,} partly" if counts["partial"] else ""
-    summary = f"{counts['ok']:,} of {len(rows):,} utterances done{partly}, {counts['failed']:,} failed"
+    summary = (
+        f"{counts['ok']:,} of {len(rows):,} utterances done{partly}, {counts['failed']:,} failed"
+    )
     if args.output:
         place = args.output.joinpath if in_folder else partial(beside, args.output)
-        write_table(place("status.tsv"), ("id", "status", "reason", "confidence", "flags")[: len(rows[0])], rows)
+        write_table(
+            place("status.tsv"),
+            ("id", "status", "reason", "confidence", "flags")[: len(rows[0])],
+            rows,
+        )
         _list_unknown_words(console, place, args)
         summary += f"; see {place('status.tsv')}"
     console.note(summary)

@@ -20,10 +20,16 @@ def run(args: Namespace) -> int:
     names = sorted({name for system in systems for name in system})
     for path, system in zip(args.hypotheses, systems, strict=True):
         others = (other for other in systems if other is not system)
-        require(any(system.keys() & other for other in others), f"{path} has none of the others' ids")
+        require(
+            any(system.keys() & other for other in others), f"{path} has none of the others' ids"
+        )
         if lacking := [name for name in names if name not in system]:
-            Console().note(f"{path} has no words for {len(lacking):,} utterances, such as {lacking[0]}")
+            Console().note(
+                f"{path} has no words for {len(lacking):,} utterances, such as {lacking[0]}"
+            )
     options = {name: getattr(args, name) for name in ("votes", "silence", "method")}
     voting = Voting(**{name: value for name, value in options.items() if value is not None})
-    write_hypotheses(args.output, {n: rover([system.get(n, []) for system in systems], voting) for n in names})
+    write_hypotheses(
+        args.output, {n: rover([system.get(n, []) for system in systems], voting) for n in names}
+    )
     return 0

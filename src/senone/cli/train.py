@@ -32,7 +32,9 @@ def run(args: Namespace) -> int:
     options = given(args, "until", "states", "gaussians", "context_width", "emissions", "sharing")
     options |= given(args, "front_end", "hlda", "vtln", "eigenvoices", "speaker_adaptation")
     options |= given(args, "seed", "output", "jobs", "scheduler") | guessing(args)
-    tying = given(args, "distance", "questions", "stop", "min_gain", "min_count", "randomize", "back_off")
+    tying = given(
+        args, "distance", "questions", "stop", "min_gain", "min_count", "randomize", "back_off"
+    )
     options["tying"] = Tying(args.tying, **tying, encoding=args.encoding)
     if subspace := given(args, "background", "substates", "speaker_dimensions", "start"):
         options["subspace_options"] = SubspaceOptions(**subspace)
@@ -56,9 +58,20 @@ def _languages(args: Namespace) -> tuple[dict[str, Corpus], dict[str, Lexicon]]:
         require(code not in corpora, f"the language {code} is given twice")
         corpus = load_corpus(args, Path(folder))
         if args.subset:
-            names = {composed(p + name): name for u in corpus for name in (u.id, u.input) for p in ("", f"{code}/")}
+            names = {
+                composed(p + name): name
+                for u in corpus
+                for name in (u.id, u.input)
+                for p in ("", f"{code}/")
+            }
             require(wanted & names.keys(), f"{args.subset} lists no utterance of {code}")
-            corpus, unmatched = corpus.subset(names[name] for name in wanted & names.keys()), unmatched - names.keys()
+            corpus, unmatched = (
+                corpus.subset(names[name] for name in wanted & names.keys()),
+                unmatched - names.keys(),
+            )
         corpora[code], lexicons[code] = corpus, open_lexicon(args, Path(lexicon), corpus)
-    require(not unmatched, f"{len(unmatched)} ids are in no corpus, such as {min(unmatched, default='')!r}")
+    require(
+        not unmatched,
+        f"{len(unmatched)} ids are in no corpus, such as {min(unmatched, default='')!r}",
+    )
     return corpora, lexicons

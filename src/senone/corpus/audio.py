@@ -49,7 +49,9 @@ class Audio:
             require((channel or 0) < self.channels, f"the recording has {self.channels} channel(s)")
             if span:
                 inside = 0 <= span[0] < min(span[1], last / self.rate)
-                require(inside, f"the segment from {span[0]} to {span[1]} s is not in the recording")
+                require(
+                    inside, f"the segment from {span[0]} to {span[1]} s is not in the recording"
+                )
                 first, last = round(span[0] * self.rate), round(min(span[1] * self.rate, last))
             self.duration = None if last > 2**62 else (last - first) / self.rate
             require(last - first <= most or not self.duration, _TOO_LONG)

@@ -1,4 +1,4 @@
-"""Folders of recordings with their transcripts beside them: .lab, .txt, TextGrids, LibriSpeech's."""
+"""Recordings with their transcripts beside them: .lab, .txt, TextGrids or LibriSpeech's."""
 
 from __future__ import annotations
 

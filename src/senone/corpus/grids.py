@@ -42,7 +42,10 @@ def intervals_of(whole: Utterance, grid: Path, names: Sequence[str]) -> Iterator
 def _speech(speaker: Utterance, tier: Tier) -> list[Utterance]:
     if _ALIGNED.fullmatch(tier.name.lower()) and all(" " not in i.label for i in tier.intervals):
         # The boundaries of an earlier alignment must not bind this one.
-        text, name = " ".join(i.label for i in tier.intervals), speaker.tier.removesuffix(" - words")
+        text, name = (
+            " ".join(i.label for i in tier.intervals),
+            speaker.tier.removesuffix(" - words"),
+        )
         return [replace(speaker, words=text, line=tier.lines[0], tier=name)]
     return [
         replace(speaker, words=label, span=(max(start, 0), end), line=line)

@@ -43,7 +43,9 @@ def read_kaldi_folder(folder: Path, encoding: str, allow_commands: bool) -> Iter
         )
     for name in (segments or places).keys() | texts:
         recording, span, channel = (
-            _segment(folder / "segments", *segments[name]) if name in segments else (name, None, None)
+            _segment(folder / "segments", *segments[name])
+            if name in segments
+            else (name, None, None)
         )
         place, problem = places.get(recording, (0, ""))[1], None
         line, words = texts.get(name, (None, None))

@@ -19,7 +19,7 @@ from senone.formats.tables import Row, split_cells
 SUFFIXES = (".csv", ".tsv")
 
 _HEADINGS = {
-    "path": r"((audio|wav|sound|recording)(file)?|file)?(path|name)|audio(file)?|wav|file|recording",
+    "path": r"(?=.)(audio|wav|sound|recording)?(file)?(path|name)?",
     "text": r"text|transcript(ion)?|sentence|words|utterance|prompt|caption",
     "speaker": r"(speaker|spk|talker|participant)(id|name)?|clientid",
     "start": r"(start|begin)(time)?s?",
@@ -73,7 +73,9 @@ def _header(cells: list[str]) -> dict[str, int]:
     columns = {
         column: at
         for column, pattern in _HEADINGS.items()
-        for at, name in sorted(enumerate(names), key=lambda p: (p[1] == column, p[1] != "name", -p[0]))
+        for at, name in sorted(
+            enumerate(names), key=lambda p: (p[1] == column, p[1] != "name", -p[0])
+        )
         if re.fullmatch(pattern, name)
     }
     return columns if "path" in columns and len(columns) > 1 else {}
@@ -106,7 +108,16 @@ def _utterance(path: Path, encoding: str, line: int, cells: dict[str, str]) -> U
         problem = problem if span else f"{path}, line {line}: give its start and end in seconds"
     speaker = cells.get("speaker") or os.path.dirname(name) or "."
     return Utterance(
-        name, speaker, audio, path, encoding, problem, cells.get("text", ""), span, line=line, tier=speaker
+        name,
+        speaker,
+        audio,
+        path,
+        encoding,
+        problem,
+        cells.get("text", ""),
+        span,
+        line=line,
+        tier=speaker,
     )
 
 

@@ -53,7 +53,9 @@ class Utterance:
 
     @contextmanager
     def opened(self) -> Iterator[Audio]:
-        with Audio(self._output() if self.command else self.audio, self.span, self.channel) as audio:
+        with Audio(
+            self._output() if self.command else self.audio, self.span, self.channel
+        ) as audio:
             yield audio
 
     def sound(self) -> tuple[Frames, int]:

@@ -85,7 +85,9 @@ class Codebook:
         """
         require(frames.shape[1:] == self.means.shape[1:], "the frames do not fit the codebook")
         shape = (self.streams, self.best)
-        codes = np.empty(len(frames), [("words", "i4", shape), ("shares", "f4", shape), ("offset", "f4")])
+        codes = np.empty(
+            len(frames), [("words", "i4", shape), ("shares", "f4", shape), ("offset", "f4")]
+        )
         words, scores = codes["words"], codes["shares"]
         for piece in pieces(len(frames), 1024):
             for stream, selector in enumerate(self._selectors):

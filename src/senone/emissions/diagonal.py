@@ -137,7 +137,9 @@ class DiagonalGmms:
         """Copies of these states, in this order."""
         sizes = np.diff(self.offsets)[states]
         own = ranges(self.offsets[states], sizes)
-        return DiagonalGmms(offsets_of(sizes), self.weights[own], self.means[own], self.variances[own])
+        return DiagonalGmms(
+            offsets_of(sizes), self.weights[own], self.means[own], self.variances[own]
+        )
 
     def followed_by(self, other: DiagonalGmms) -> DiagonalGmms:
         """These states, and then the other's."""

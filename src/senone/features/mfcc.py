@@ -136,7 +136,7 @@ class Mfcc:
     def band_energies(self, cepstra: Frames, power: float) -> Frames:
         """(frames, bands): the smooth spectra that cepstra stand for, raised to a power."""
         logarithms = cepstra @ self._inverse_cosines
-        return np.exp(np.multiply(logarithms, power, out=logarithms).clip(-40, 20), out=logarithms)
+        return float32(np.exp((power * logarithms).clip(-40, 20)))
 
     @cached_property
     def _inverse_cosines(self) -> Frames:
@@ -210,7 +210,8 @@ def _mono_blocks(blocks: Iterable[ArrayLike]) -> Iterator[Frames]:
     for number, samples in enumerate(map(np.asarray, blocks)):
         require(number or samples.size, "the recording has no samples")
         require(
-            samples.ndim == 1 or (samples.ndim == 2 and (number or samples.shape[1] <= len(samples))),
+            samples.ndim == 1
+            or (samples.ndim == 2 and (number or samples.shape[1] <= len(samples))),
             f"samples must have the shape (count) or (count, channels), not {samples.shape}",
         )
         yield _mono(samples)

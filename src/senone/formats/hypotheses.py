@@ -64,5 +64,7 @@ def _from_ctm(path: PathLike, lines: list[tuple[int, str]]) -> dict[str, list[In
                 f"{path}, line {number}: expected ID CHANNEL START DURATION WORD, "
                 "and perhaps a confidence from 0 to 1"
             ) from None
-        timed.setdefault(unquote(name), []).append(Interval(start, start + length, word, confidence))
+        timed.setdefault(unquote(name), []).append(
+            Interval(start, start + length, word, confidence)
+        )
     return {name: sorted(words, key=lambda word: word.start) for name, words in timed.items()}

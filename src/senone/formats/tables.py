@@ -20,7 +20,9 @@ def write_table(path: PathLike, header: Sequence[str], rows: Iterable[Sequence[o
 
 def format_rows(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        map(_inert, row) for row in rows
+    )
     return text.getvalue()
 
 

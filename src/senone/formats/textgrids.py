@@ -37,7 +37,9 @@ def read_tiers(path: PathLike, encoding: str = "utf-8") -> list[Tier]:
         return value
 
     try:
-        require(take(str).startswith("ooTextFile") and take(str) == "TextGrid", "it is another kind")
+        require(
+            take(str).startswith("ooTextFile") and take(str) == "TextGrid", "it is another kind"
+        )
         take(float), take(float)
         tiers = []
         for _ in range(int(take(int))):
@@ -94,7 +96,8 @@ def format_textgrid(tiers: Tiers, duration: float, kept: Sequence[Tier] = ()) ->
         kind = "TextTier" if tier.has_points else "IntervalTier"
         parts.append(
             f'    item [{number}]:\n        class = "{kind}"\n'
-            f'        name = "{_escaped(tier.name)}"\n        xmin = {start}\n        xmax = {end}\n'
+            f'        name = "{_escaped(tier.name)}"\n'
+            f"        xmin = {start}\n        xmax = {end}\n"
         )
         parts += _points(tier.intervals) if tier.has_points else _tiles(tier.intervals, start, end)
     return "".join(parts)

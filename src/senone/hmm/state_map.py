@@ -176,5 +176,7 @@ class StateMap:
         return StateMap(
             int32(np.concatenate([self.nodes, np.column_stack(added)])),
             int32(np.concatenate([self.widened(values), partitions])),
-            int32(np.append(children, np.where(branches >= 0, branches + len(self.nodes), branches))),
+            int32(
+                np.append(children, np.where(branches >= 0, branches + len(self.nodes), branches))
+            ),
         )

@@ -50,7 +50,9 @@ def save(value: object, path: PathLike) -> None:
 
 def load(path: PathLike) -> Model:
     model = load_value(path, TYPES)
-    require(isinstance(model, Model), f"{path}: not a usable senone model (it holds something else)")
+    require(
+        isinstance(model, Model), f"{path}: not a usable senone model (it holds something else)"
+    )
     return model  # type: ignore[no-any-return]
 
 

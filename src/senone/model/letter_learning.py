@@ -31,7 +31,9 @@ def learn_rules(lexicon: Lexicon, jobs: int | None = None) -> LetterRules | None
     alphabet = sorted(letter for letter, _ in commonest if not letter.isdigit())
     places = {letter: number for number, letter in enumerate(alphabet, 1)}
     usable = {
-        n: word for n, word in spellings.items() if len(word) <= LONGEST_WORD and places.keys() >= set(word)
+        n: word
+        for n, word in spellings.items()
+        if len(word) <= LONGEST_WORD and places.keys() >= set(word)
     }
     usable = {n: word for n, word in usable.items() if word}
     if not usable:
@@ -43,7 +45,9 @@ def learn_rules(lexicon: Lexicon, jobs: int | None = None) -> LetterRules | None
         return None
     used, said = np.unique(np.maximum(said, 0), return_inverse=True)
     onsets = np.unique(np.append(0, chunks[used, 0]), return_inverse=True)[1][1:] + 1
-    contexts = np.hstack([around(letters, offsets, OFFSETS), around(onsets[said], offsets, np.arange(1, 3))])
+    contexts = np.hstack(
+        [around(letters, offsets, OFFSETS), around(onsets[said], offsets, np.arange(1, 3))]
+    )
     tree, says = _grow(contexts[matched], said[matched], len(alphabet) + 1, jobs)
     texts = (" ".join(lexicon.symbols[phone - 1] for phone in row if phone) for row in chunks[used])
     return LetterRules(tuple(alphabet), tuple(texts), int32(onsets), tree, int32(says))
@@ -57,11 +61,16 @@ def _chunks_said(letters: Ints, offsets: Ints, lexicon: Lexicon) -> tuple[Ints, 
     # A syllabary needs longer chunks than an alphabet does.
     longest = min(int(len(phones) / len(letters) + 1.7), 4)
     ahead = around(phones, phone_offsets, np.arange(longest))
-    chunks, numbers = unique_rows((ahead[:, None] * np.tri(longest + 1, longest, -1, int)).reshape(-1, longest))
+    chunks, numbers = unique_rows(
+        (ahead[:, None] * np.tri(longest + 1, longest, -1, int)).reshape(-1, longest)
+    )
     starting, sizes = int32(numbers.reshape(len(phones), -1)), (chunks > 0).sum(1)
     # Left alone, EM prefers a few long chunks with silent letters between them.
     bias = np.where(sizes == 0, 0.5, 0.1 ** (sizes - 1.0))
-    shares = np.tile(np.where(sizes, 1 / len(lexicon.symbols) ** sizes.astype(float), 0.2), (letters.max() + 1, 1))
+    shares = np.tile(
+        np.where(sizes, 1 / len(lexicon.symbols) ** sizes.astype(float), 0.2),
+        (letters.max() + 1, 1),
+    )
     for _ in range(_PASSES):
         counts, said = share_out_phones(letters, offsets, starting, phone_offsets, shares * bias)
         shares = (counts + 1e-6) / (counts.sum(1, keepdims=True) + 1e-3)
@@ -71,7 +80,9 @@ def _chunks_said(letters: Ints, offsets: Ints, lexicon: Lexicon) -> tuple[Ints, 
 def _grow(contexts: Ints, said: Ints, letters: int, jobs: int | None) -> tuple[StateMap, Ints]:
     """The tree, and each leaf's commonest chunk."""
     chunks = said.max() + 1
-    counts = np.bincount(contexts[:, 0] * chunks + said, None, letters * chunks).reshape(letters, -1)
+    counts = np.bincount(contexts[:, 0] * chunks + said, None, letters * chunks).reshape(
+        letters, -1
+    )
     choices = np.argsort(-counts, 1, kind="stable")[:, :_CHOICES]
     rows = (choices[contexts[:, 0]] == said[:, None]).astype(float)
     stats = ContextStats(contexts, rows.sum(1), rows)
@@ -94,5 +105,7 @@ def _grow(contexts: Ints, said: Ints, letters: int, jobs: int | None) -> tuple[S
 def _classes(values: Ints, neighbours: Ints) -> Mask:
     """Each value alone, and the clusters of those that keep like company, as vowels do."""
     size = int(max(values.max(), neighbours.max())) + 1
-    company = sum_by(values * size + neighbours, np.ones(len(values)), size * size).reshape(size, -1)
+    company = sum_by(values * size + neighbours, np.ones(len(values)), size * size).reshape(
+        size, -1
+    )
     return learn_questions(company.sum(1), company, Criterion.entropy(size))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,10 +45,13 @@ class LetterRules:
         for distance in range(1, to_end.max(initial=0) + 1):
             now = np.flatnonzero(to_end == distance)
             if distance > 1:
-                contexts[now, -2], contexts[now, -1] = self.onsets[said[now + 1]], contexts[now + 1, -2]
+                contexts[now, -2], contexts[now, -1] = (
+                    self.onsets[said[now + 1]],
+                    contexts[now + 1, -2],
+                )
             said[now] = self.says[self.tree(contexts[now])]
         chunks = [self.chunks[chunk] for chunk in said.tolist()]
-        return [tuple(" ".join(chunks[a:b]).split()) for a, b in zip(offsets, offsets[1:], strict=False)]
+        return [tuple(" ".join(chunks[a:b]).split()) for a, b in pairwise(offsets)]
 
 
 def _known_letters(word: str, known: dict[str, int]) -> str:

@@ -89,7 +89,10 @@ class Model:
         number, *tags = self.phones.units()[POSITIONS + ALONE].tolist()
         classes = self.hmms.classes[number]
         contexts = np.tile([0] * (self.window.width + 1) + tags, ((classes >= 0).sum(), 1))
-        contexts[:, self.window.centre], contexts[:, self.window.width] = number, classes[classes >= 0]
+        contexts[:, self.window.centre], contexts[:, self.window.width] = (
+            number,
+            classes[classes >= 0],
+        )
         return self.state_map(contexts)
 
     def with_words(self, lexicon: Lexicon) -> Model:
@@ -132,14 +135,18 @@ class Model:
 
         frames = self.training.phone_frames if self.training else None
         chosen = map_phones(lexicon, self.phones, frames, phone_map)
-        changed = {s: self.phones.name(own.place) for s, own in chosen.items() if own.reason != "same"}
+        changed = {
+            s: self.phones.name(own.place) for s, own in chosen.items() if own.reason != "same"
+        }
         if changed:
             pairs = ", ".join(f"{symbol} as {name}" for symbol, name in changed.items())
             progress.note(
                 f"The model's phones stand in for {len(changed)} of the lexicon's (the first is "
                 f"in {lexicon.source_of(next(iter(changed)))}; --phone-map changes them): {pairs}"
             )
-        phones = self.phones.standing_in({s: own.place for s, own in chosen.items()}, lexicon.writing)
+        phones = self.phones.standing_in(
+            {s: own.place for s, own in chosen.items()}, lexicon.writing
+        )
         lexicon = replace(lexicon, symbol_languages=())
         return replace(self, phones=phones, lexicon=lexicon, letter_rules=rules, training=None)
 

@@ -29,7 +29,9 @@ def transplant(source: Model, lexicon: Lexicon, places: Mapping[str, int]) -> Mo
     numbers = np.zeros(phones.numbers.max() + 1, int)
     numbers[phones.numbers] = borrowed
     hmms = source.hmms
-    untrained = Hmms(hmms.classes[numbers], hmms.priors[numbers], hmms.keys[:0], hmms.probabilities[:0])
+    untrained = Hmms(
+        hmms.classes[numbers], hmms.priors[numbers], hmms.keys[:0], hmms.probabilities[:0]
+    )
     roots, examples = roots_of(phones, untrained, source.window, by_family=False)
     if source.phones.tags is not None:
         tags = np.zeros(len(numbers), int)
@@ -68,7 +70,9 @@ def roots_of(
     """A root for each class of HMM state of each family, or else of each symbol; and for each root,
     a context with ABSENT wherever its contexts can differ.
     """
-    groups = phones.families() if by_family else [sorted(set(row)) for row in phones.numbers.tolist()]
+    groups = (
+        phones.families() if by_family else [sorted(set(row)) for row in phones.numbers.tolist()]
+    )
     rows, examples = [], list[list[int]]()
     for numbers in groups:
         for kind in sorted(set(hmms.classes[numbers].ravel().tolist()) - {-1}):
@@ -76,7 +80,9 @@ def roots_of(
             examples.append([ABSENT] * window.width + [kind, ABSENT])
             examples[-1][window.centre] = numbers[0] if len(numbers) == 1 else ABSENT
     table = np.array(rows)
-    return StateMap.from_table(table[:, :2], table[:, 2], [window.centre, window.width]), np.array(examples)
+    return StateMap.from_table(table[:, :2], table[:, 2], [window.centre, window.width]), np.array(
+        examples
+    )
 
 
 def state_roots(model: Model, roots: StateMap) -> Ints:

@@ -11,6 +11,7 @@ from senone.arrays import Mask
 from senone.phonology.ipa import HEIGHTS, LETTERS, MARKS, PLACES, Letter, Segment, Sound, parse
 
 _GLIDES = {"j": "i", "ɥ": "y", "w": "u", "ʍ": "u", "ɰ": "ɯ"}
+_RHOTICS = "rɾɹɻɽʀʁɺ"
 _MANNER_CLASSES = {
     "obstruent": "plosive, affricate, fricative, lateral fricative, implosive, click",
     "stop": "plosive, affricate, implosive, click",
@@ -75,7 +76,9 @@ def _classes_of(letter: Letter, segment: Segment) -> set[str]:
     names = {letter.manner, "voiced" if letter.voiced else "voiceless"}
     names |= {MARKS[mark] for mark in segment.marks}
     if letter.manner != "vowel":
-        manners = {name for name, own in _MANNER_CLASSES.items() if letter.manner in own.split(", ")}
+        manners = {
+            name for name, own in _MANNER_CLASSES.items() if letter.manner in own.split(", ")
+        }
         places = {name for name, own in _PLACE_CLASSES.items() if letter.place in own}
         voice = "voiced" if letter.voiced else "voiceless"
         names |= {"consonant", PLACES[letter.place], *manners, *places}
@@ -83,7 +86,7 @@ def _classes_of(letter: Letter, segment: Segment) -> set[str]:
         names |= {f"{place} {manner}" for place in places for manner in {letter.manner, *manners}}
         if "frication" in manners and 3 <= letter.place <= 6:
             names |= {"sibilant", f"{PLACES[letter.place]} sibilant"}
-        if segment.letter in "rɾɹɻɽʀʁɺ":
+        if segment.letter in _RHOTICS:
             names.add("rhotic")
         if segment.letter not in _GLIDES:
             return names | ({"sonorant"} if "sonorant consonant" in manners else set())
@@ -96,22 +99,21 @@ def _classes_of(letter: Letter, segment: Segment) -> set[str]:
     return names | ({f"{kind} vowel" for kind in kinds} if "vowel" in names else set())
 
 
-def natural_classes(sounds: Sequence[Sound | None], edge: int = 0) -> dict[str, Mask]:
-    """Which of the sounds are in each class. None is in none. No two classes are the same.
+def classes_of(sound: Sound, edge: int = 0) -> set[str]:
+    """The names of its classes. A diphthong is classed by its start or, with `edge` -1, its end."""
+    gestures = _gestures(sound)
+    names = _classes_of(*gestures[edge])
+    if sum(letter.manner == "vowel" for letter, _ in gestures) > 1:
+        names.add("diphthong")
+    names |= {"stressed"} if sound.stress else set()
+    return names | ({f"tone {sound.tone}"} if sound.tone else set())
 
-    A diphthong is classed by its start or, with `edge` -1, by its end.
-    """
+
+def natural_classes(sounds: Sequence[Sound | None], edge: int = 0) -> dict[str, Mask]:
+    """Which of the sounds are in each class. None is in none. No two classes are the same."""
     members: dict[str, Mask] = {}
     for place, sound in enumerate(sounds):
-        if sound is None:
-            continue
-        gestures = _gestures(sound)
-        names = _classes_of(*gestures[edge])
-        if sum(letter.manner == "vowel" for letter, _ in gestures) > 1:
-            names.add("diphthong")
-        names |= {"stressed"} if sound.stress else set()
-        names |= {f"tone {sound.tone}"} if sound.tone else set()
-        for name in names:
+        for name in classes_of(sound, edge) if sound else ():
             members.setdefault(name, np.zeros(len(sounds), bool))[place] = True
     shortest_last = sorted(members, key=lambda name: (-len(name), name))
     names_by_set = {members[name].tobytes(): name for name in shortest_last}
@@ -132,9 +134,18 @@ def _between(one: tuple[Letter, Segment], other: tuple[Letter, Segment]) -> floa
         breadth = 1 - (a.height + b.height) / 20
         rounding = 0.3 + 0.7 * breadth
         height, back = abs(a.height - b.height), abs(a.place - b.place)
-        return marks + 0.45 * height + breadth * back + rounding * (a.rounded != b.rounded)
+        return (
+            marks
+            + 0.45 * height
+            + 0.02 * (b.height != a.height) * (a.height + b.height)
+            + breadth * back
+            + rounding * (a.rounded != b.rounded)
+        )
     manner = sum(abs(x - y) for x, y in zip(_MANNERS[a.manner], _MANNERS[b.manner], strict=True))
-    return marks + manner + abs(_ALONG[a.place] - _ALONG[b.place]) + 1.1 * (a.voiced != b.voiced)
+    apart = manner + abs(_ALONG[a.place] - _ALONG[b.place]) + 1.1 * (a.voiced != b.voiced)
+    # The r-sounds stand in for each other, however they are made, and a glide for no other kind.
+    apart *= 0.6 if first.letter in _RHOTICS and second.letter in _RHOTICS else 1
+    return marks + apart + 0.5 * ((first.letter in _GLIDES) != (second.letter in _GLIDES))
 
 
 def distance(one: Sound | str, other: Sound | str) -> float:

@@ -170,7 +170,7 @@ def parse(phone: str) -> Sound:
             # On a consonant that is no syllable, an accent is spelling: č is not a tone of c.
             bearer = LETTERS[letters[-1][0]]
             require(
-                character in _TONE_LETTERS or bearer.voiced and bearer.manner != "fricative",
+                character in _TONE_LETTERS or (bearer.voiced and bearer.manner != "fricative"),
                 f"{phone!r} is not IPA, since {letters[-1][0]} cannot carry a tone",
             )
             tone += character

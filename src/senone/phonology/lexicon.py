@@ -205,7 +205,9 @@ class Lexicon:
 
     def sounds(self) -> tuple[str, ...]:
         """Each symbol in IPA, or "" for silence and the filler."""
-        return tuple("" if s.lower() in ("sil", "spn") else str(self.sound(s)) for s in self.symbols)
+        return tuple(
+            "" if s.lower() in ("sil", "spn") else str(self.sound(s)) for s in self.symbols
+        )
 
     @cached_property
     def _indexes(self) -> dict[tuple[str | None, bool], dict[str, int]]:

@@ -39,7 +39,9 @@ def map_phones(
     frames (symbols) is how much speech each of the model's had. `given` overrides the choice, with
     names as `PhoneSet.name` gives them, or in IPA.
     """
-    chosen = {phone: StandIn(_named(phones, name), "given") for phone, name in (given or {}).items()}
+    chosen = {
+        phone: StandIn(_named(phones, name), "given") for phone, name in (given or {}).items()
+    }
     for phone in chosen:
         require(phone in lexicon.symbols, f"the phone map has {phone!r}, and the lexicon has not")
     require(len(lexicon.languages) < 2, "name the language to map with --language")
@@ -64,7 +66,8 @@ def map_phones(
         for symbol in missing:
             wanted = lexicon.sound(symbol)
             place, sound = min(
-                known, key=lambda pair: (distance(wanted, pair[1]) + doubts[pair[0]], -heard[pair[0]])
+                known,
+                key=lambda pair: (distance(wanted, pair[1]) + doubts[pair[0]], -heard[pair[0]]),
             )
             chosen[symbol] = StandIn(place, "same" if sound == wanted else "features")
     return {symbol: chosen[symbol] for symbol in lexicon.symbols}

@@ -66,7 +66,9 @@ def adapt(
     )
 
 
-def _label(listener: Aligner | Decoder, recording: Recording, voice: Voice) -> tuple[Frames, Frames, Ints]:
+def _label(
+    listener: Aligner | Decoder, recording: Recording, voice: Voice
+) -> tuple[Frames, Frames, Ints]:
     """Its frames with and without the speaker's transform, and their states."""
     frames, speaker, tokens = voice.frames(recording), voice.speaker, recording.tokens
     if isinstance(listener, Decoder):

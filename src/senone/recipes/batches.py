@@ -16,7 +16,6 @@ from weakref import WeakValueDictionary
 import numpy as np
 import xxhash
 
-import senone
 from senone._kernels import isa
 from senone.arrays import Floats, Frames
 from senone.corpus import Utterance
@@ -25,7 +24,8 @@ from senone.features import FrontEnd
 from senone.features.store import STORE, cache_folder
 from senone.formats.files import replacing
 from senone.parallel import each, stream
-from senone.recipes.failures import Failure, tolerant
+from senone.recipes.failures import Failure, attempt, tolerant
+from senone.version import VERSION
 
 _USUAL_SIZE = 256
 
@@ -70,7 +70,9 @@ class Batch:
     def cepstra(self, number: int) -> Frames:
         self.load(1)
         if isinstance(cepstra := self._cepstra[number], Failure):
-            raise InputError(f"{self.utterances[number].id} can no longer be read: {cepstra.reason}")
+            raise InputError(
+                f"{self.utterances[number].id} can no longer be read: {cepstra.reason}"
+            )
         return cepstra
 
     def load(self, jobs: int) -> list[Measured | Failure]:
@@ -88,7 +90,7 @@ class Batch:
         paths = list(dict.fromkeys(utterance.audio for utterance in self.utterances))
         digests = dict(zip(paths, each(_digest, paths, jobs), strict=True))
         sounds = [(digests[u.audio], u.span, u.channel) for u in self.utterances]
-        settings = senone.__version__, isa.current(), self._front_end.mfcc
+        settings = VERSION, isa.current(), self._front_end.mfcc
         return folder / xxhash.xxh3_128_hexdigest(repr((settings, sounds)).encode())
 
     def _compute(self, utterance: Utterance) -> tuple[Frames, Measured]:
@@ -111,35 +113,48 @@ class Batch:
                 elif not isinstance(result, Failure):
                     file.write(result[0].data)
             if file:
-                rows = [isinstance(r, Measured) and (r.length, r.duration, r.digest) for r in results]
+                rows = [
+                    isinstance(r, Measured) and (r.length, r.duration, r.digest) for r in results
+                ]
                 index = json.dumps(rows).encode()
                 file.write(index + len(index).to_bytes(8, "little"))
         if path:
             mapped = self._mapped(path)[1]
-            kept = [r if isinstance(r, Failure) else own for r, own in zip(results, mapped, strict=True)]
+            kept = [
+                r if isinstance(r, Failure) else own for r, own in zip(results, mapped, strict=True)
+            ]
         self._cepstra, self._results = kept, results
 
     def _mapped(self, path: Path) -> tuple[list[Any], list[Frames]]:
         with path.open("rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         rows = json.loads(data[-8 - int.from_bytes(data[-8:], "little") : -8])
-        ends, width = np.cumsum([row[0] if row else 0 for row in rows]), self._front_end.mfcc.cepstra
+        ends, width = (
+            np.cumsum([row[0] if row else 0 for row in rows]),
+            self._front_end.mfcc.cepstra,
+        )
         frames = np.frombuffer(data, np.float32, ends[-1] * width).reshape(-1, width)
         return rows, np.split(frames, ends[:-1])
 
     def _open(self, path: Path, jobs: int) -> bool:
-        """Whether the file is there and whole. What failed before is tried again, for its reason."""
+        """Whether the file is there and whole. What failed is tried again, for its reason."""
         with suppress(OSError, ValueError, TypeError, LookupError):
             rows, cepstra = self._mapped(path)
 
             def check(number: int) -> Measured | Failure:
                 if not (row := rows[number]):
-                    return tolerant(lambda u: self._compute(u)[1])(self.utterances[number])
+                    again = attempt(self._compute, self.utterances[number])
+                    return again if isinstance(again, Failure) else again[1]
                 return self._measure(cepstra[number], float(row[1]))
 
             results = each(check, range(len(self.utterances)), jobs)
-            if [isinstance(r, Measured) and r.digest for r in results] == [r and r[2] for r in rows]:
-                self._cepstra = [r if isinstance(r, Failure) else own for r, own in zip(results, cepstra, strict=True)]
+            if [isinstance(r, Measured) and r.digest for r in results] == [
+                r and r[2] for r in rows
+            ]:
+                self._cepstra = [
+                    r if isinstance(r, Failure) else own
+                    for r, own in zip(results, cepstra, strict=True)
+                ]
                 self._results = results
         return bool(self._results)
 

@@ -19,7 +19,7 @@ from senone.parallel import each
 from senone.phonology import Lexicon
 from senone.phonology.alphabets import is_valid
 from senone.phonology.spelling import fold, is_note
-from senone.recipes.failures import Failure, tolerant
+from senone.recipes.failures import Failure, attempt, tolerant
 from senone.recipes.flat_start import STATES
 
 _FRAME = 0.01  # seconds
@@ -74,19 +74,32 @@ def check(
         lexicon = _read_lexicon(Path(lexicon), encoding, alphabet, model, problems)
     tokenize = lexicon.tokenizer()
     lengths = np.diff(lexicon.phone_offsets)
-    shortest = np.minimum.reduceat(lengths, lexicon.word_offsets[:-1]).tolist() if len(lengths) else []
+    shortest = (
+        np.minimum.reduceat(lengths, lexicon.word_offsets[:-1]).tolist() if len(lengths) else []
+    )
     unknown, places = Counter[str](), dict[str, tuple[Utterance, str]]()
     sounds = each(tolerant(_listen), corpus.utterances, jobs)
     for utterance, sound in zip(corpus, sounds, strict=True):
         audio, transcript = str(utterance.audio), str(utterance.transcript or utterance.audio)
         if utterance.problem:
-            problems.append(_error(transcript if utterance.words is not None else audio, utterance.line, utterance.problem))
+            problems.append(
+                _error(
+                    transcript if utterance.words is not None else audio,
+                    utterance.line,
+                    utterance.problem,
+                )
+            )
             continue
         if isinstance(sound, Failure):
-            problems.append(_error(*((transcript, utterance.line) if utterance.span else (audio, None)), sound.reason))
+            problems.append(
+                _error(
+                    *((transcript, utterance.line) if utterance.span else (audio, None)),
+                    sound.reason,
+                )
+            )
         else:
             problems += [Problem("warning", audio, None, *pair) for pair in sound[1]]
-        text = tolerant(Utterance.text)(utterance)
+        text = attempt(utterance.text)
         if isinstance(text, Failure) or not (tokens := tokenize(text)):
             reason = text.reason if isinstance(text, Failure) else "the transcript has no words"
             problems.append(_error(transcript, utterance.line, reason))
@@ -114,7 +127,7 @@ def _error(file: str, line: int | None, reason: str) -> Problem:
 def _read_lexicon(
     path: Path, encoding: str, alphabet: str | None, model: Model | None, problems: list[Problem]
 ) -> Lexicon:
-    scan = tolerant(lambda file: scan_lexicon(file, encoding, strict=False))(path)
+    scan = attempt(scan_lexicon, path, encoding, strict=False)
     if isinstance(scan, Failure):
         problems.append(_error(str(path), None, scan.reason))
         return Lexicon.from_entries([])
@@ -127,10 +140,16 @@ def _read_lexicon(
         for phone in (phone for phone in dict.fromkeys(phones) if phone in strange | lacking):
             if phone in strange:
                 severity = "error" if alphabet or phone in lacking else "warning"
-                said = f"{word!r} has the phone {phone!r}, which is not {writing}", "correct it, or put spaces between its phones"
+                said = (
+                    f"{word!r} has the phone {phone!r}, which is not {writing}",
+                    "correct it, or put spaces between its phones",
+                )
             else:
                 severity = "warning"
-                said = f"{word!r} has the phone {phone!r}, which the model lacks", "the nearest stands in, unless --phone-map names another"
+                said = (
+                    f"{word!r} has the phone {phone!r}, which the model lacks",
+                    "the nearest stands in, unless --phone-map names another",
+                )
                 lacking.discard(phone)
             problems.append(Problem(severity, str(path), line, *said))
     return lexicon
@@ -148,7 +167,9 @@ def _listen(utterance: Utterance) -> tuple[float | None, list[tuple[str, str]]]:
             raise InputError(f"the recording {kind}; record it again, or remove it")
         doubts = []
         if (abs(block) >= 0.999).mean() > _CLIPPED:
-            doubts.append(("the recording is clipped", "expect worse boundaries, or record it again"))
+            doubts.append(
+                ("the recording is clipped", "expect worse boundaries, or record it again")
+            )
         if audio.rate < 8000:
             doubts.append((f"its rate is only {audio.rate} Hz", "use the original recording"))
         return audio.duration, doubts
@@ -157,15 +178,23 @@ def _listen(utterance: Utterance) -> tuple[float | None, list[tuple[str, str]]]:
 def _pace(file: str, line: int, phones: int, seconds: float) -> Iterator[Problem]:
     remedy = "check that the transcript belongs to this recording"
     if (needed := phones * STATES * _FRAME) > seconds + _FRAME / 2:
-        problem = f"the transcript is too long for its audio: it needs {needed:.2f} s, not {seconds:.2f}"
+        problem = (
+            f"the transcript is too long for its audio: it needs {needed:.2f} s, not {seconds:.2f}"
+        )
         yield Problem("error", file, line, problem, remedy)
     elif seconds >= 60 and phones < _SLOWEST * seconds:
-        yield Problem("warning", file, line, f"{seconds:.0f} s of audio has only {phones} phones", remedy)
+        yield Problem(
+            "warning", file, line, f"{seconds:.0f} s of audio has only {phones} phones", remedy
+        )
 
 
 def _unknown_word(utterance: Utterance, word: str, count: int) -> Problem:
     text = utterance.text()
     line = utterance.line or 1 + text.count("\n", 0, max(text.find(word), 0))
-    remedy = "write the number in words" if any(map(str.isdigit, word)) else "add it, or let its pronunciation be guessed"
+    remedy = (
+        "write the number in words"
+        if any(map(str.isdigit, word))
+        else "add it, or let its pronunciation be guessed"
+    )
     problem = f"{word!r} is not in the lexicon (used {count} time{'s' * (count > 1)})"
     return Problem("warning", str(utterance.transcript or utterance.audio), line, problem, remedy)

@@ -9,7 +9,7 @@ from typing import Any
 
 from senone.errors import InputError
 from senone.features.store import cache_folder
-from senone.formats.files import is_stream
+from senone.formats.files import PathLike, is_stream
 from senone.model import file
 from senone.recipes import setup
 
@@ -24,12 +24,12 @@ class Checkpoint:
     The file is in SENONE_CACHE, or else beside `output`. With neither, nothing is kept.
     """
 
-    def __init__(self, key: str = "", output: Path | None = None) -> None:
+    def __init__(self, key: str = "", output: PathLike | None = None) -> None:
         self._key, self.path = key, None
         if key and (folder := cache_folder("checkpoints")):
             self.path = folder / key
-        elif output and not is_stream(output):
-            self.path = output.with_name(f"{output.name}.checkpoint")
+        elif output and not is_stream(Path(output)):
+            self.path = Path(f"{output}.checkpoint")
         self._due = time.monotonic() + SOONEST
 
     def load(self) -> dict[str, Any]:

@@ -7,28 +7,33 @@ import io
 import logging
 import pickle
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import cache
 from operator import add
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
-import senone
 from senone._kernels import isa
 from senone.errors import InputError, require
 from senone.recipes.workers import Part, Result, Shared, Workers, add_in_pairs
+from senone.version import VERSION
 
 try:
     import cloudpickle
     import distributed
 except ImportError:
-    raise InputError("a scheduler needs Dask; install senone with its extra, senone[dask]") from None
+    raise InputError(
+        "a scheduler needs Dask; install senone with its extra, senone[dask]"
+    ) from None
 
 # In seconds: for the scheduler to answer, and for a queue such as Slurm's to grant a worker.
 _CONNECTING, _WAITING = 10, 3600
 _MOST_LOSSES = 5  # in a row, before the work itself is taken to be what kills the workers
+_DYING = "Dask's workers keep dying; start them with --memory-limit 0"
 _PART_FRAMES = 1 << 19
 
 
@@ -45,7 +50,7 @@ class Cluster(Workers):
             raise InputError(f"no Dask scheduler answers at {address} ({error})") from None
         self._threads: dict[str, int] = {}
         self._homes: WeakKeyDictionary[Any, tuple[str, Any]] = WeakKeyDictionary()
-        self._shared: tuple[object, dict[str, Any]] = (None, {})
+        self._shared: tuple[object, Any] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -63,17 +68,17 @@ class Cluster(Workers):
         parts: Sequence[Part],
         shared: Shared,
     ) -> Iterator[Result]:
-        done = 0
-        for _ in self._attempts(lambda: done):
+        done, losses = 0, Counter[int]()
+        while done < len(parts):
             try:
                 tasks = deque(self._submit(_listed, work, parts, shared, done))
                 while tasks:
                     results = pickle.loads(self._result(tasks.popleft()[1]))
                     done += 1
                     yield from results
-                return
             except _LostWorkerError:
-                tasks.clear()
+                losses[done] += 1
+                require(losses[done] <= _MOST_LOSSES, _DYING)
 
     def total(
         self, work: Callable[[Part, Shared, int], Result], parts: Sequence[Part], shared: Shared
@@ -82,21 +87,11 @@ class Cluster(Workers):
             # The sum comes before further terms, so that few of them wait in memory.
             return one[0], self._on(one[0], add, one[1], other[1], priority=1)
 
-        for _ in self._attempts(lambda: 0):
-            try:
+        for _ in range(_MOST_LOSSES + 1):
+            with suppress(_LostWorkerError):
                 tasks = self._submit(_called, work, parts, shared, 0)
                 return self._result(add_in_pairs(tasks, plus)[1])  # type: ignore[no-any-return]
-            except _LostWorkerError:
-                continue
-        raise AssertionError
-
-    def _attempts(self, progress: Callable[[], int]) -> Iterator[None]:
-        losses: Counter[int] = Counter()
-        while losses[progress()] <= _MOST_LOSSES:
-            yield
-            losses[progress()] += 1
-            self._threads = {}
-        raise InputError("Dask's workers keep dying; start them with --memory-limit 0")
+        raise InputError(_DYING)
 
     def _muster(self) -> dict[str, int]:
         """Each worker's threads, once there is a worker."""
@@ -107,11 +102,15 @@ class Cluster(Workers):
                 logging.getLogger("senone").warning("Waiting for a worker to join the scheduler")
             time.sleep(0.25)
         if new := [worker for worker in threads if worker not in self._threads]:
-            for worker, answer in self._client.run(_introduce, workers=new, on_error="ignore").items():
+            for worker, answer in self._client.run(
+                _introduce, workers=new, on_error="ignore"
+            ).items():
                 require(
                     answer == _introduce(),
                     "the worker at {} has senone {} on {}, and this machine {} on {}; the results "
-                    "would differ (SENONE_ISA sets the second)".format(worker, *answer, *_introduce()),
+                    "would differ (SENONE_ISA sets the second)".format(
+                        worker, *answer, *_introduce()
+                    ),
                 )
         self._threads = threads
         return threads
@@ -121,7 +120,12 @@ class Cluster(Workers):
         return dict(self._client.nthreads())
 
     def _submit(
-        self, call: Callable[..., object], work: object, parts: Sequence[Any], shared: object, first: int
+        self,
+        call: Callable[..., object],
+        work: object,
+        parts: Sequence[Any],
+        shared: object,
+        first: int,
     ) -> Iterator[tuple[str, Any]]:
         """The worker and the future of each part from `first` on. Neighbours share a worker."""
         threads = self._muster()
@@ -129,27 +133,32 @@ class Cluster(Workers):
         for number, part in enumerate(parts):
             if number >= first and self._homes.get(part, ("",))[0] not in threads:
                 worker = workers[number * len(workers) // len(parts)]
-                self._homes[part] = worker, self._send(part, [worker])[worker]
+                self._homes[part] = worker, self._send(part, worker)
             places += [self._homes[part]] * (number >= first)
         loads = Counter(worker for worker, _ in places)
-        if self._shared[0] is not shared or not loads.keys() <= self._shared[1].keys():
-            self._shared = shared, self._send(shared, list(loads))
-        works = self._send(work, list(loads))
+        if not self._shared or self._shared[0] is not shared:
+            self._shared = shared, self._send(shared, places[0][0])
+        task = self._send(work, places[0][0])
         for worker, part in places:
             jobs = max(1, threads[worker] // loads[worker])
-            yield worker, self._on(worker, call, works[worker], part, self._shared[1][worker], jobs)
+            yield worker, self._on(worker, call, task, part, self._shared[1], jobs)
 
-    def _send(self, value: object, workers: list[str]) -> dict[str, Any]:
-        """Futures of the value, ready for use on each of the workers."""
-        parcel = _Parcel(_dumps(value))
-        try:
-            sent = self._client.scatter(parcel, workers, broadcast=len(workers) > 1, direct=True, hash=False)
-        except (OSError, KeyError, CancelledError) as error:
-            raise _LostWorkerError from error
-        return dict.fromkeys(workers, sent)
+    def _send(self, value: object, worker: str) -> Any:
+        """The value's future. Other workers fetch it from this one, and the scheduler keeps a copy
+        in case that is lost.
+        """
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(
+                _Parcel, _dumps(value), workers=[worker], allow_other_workers=True, pure=False
+            )
 
-    def _on(self, worker: str, function: Callable[..., object], *arguments: Any, priority: int = 0) -> Any:
-        return self._client.submit(function, *arguments, workers=[worker], pure=False, priority=priority)
+    def _on(
+        self, worker: str, function: Callable[..., object], *arguments: Any, priority: int = 0
+    ) -> Any:
+        return self._client.submit(
+            function, *arguments, workers=[worker], pure=False, priority=priority
+        )
 
     def _result(self, future: Any) -> Any:
         while True:
@@ -192,7 +201,7 @@ def _introduce() -> tuple[str, str]:
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, "blas")
-    return senone.__version__, isa.current()
+    return VERSION, isa.current()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]

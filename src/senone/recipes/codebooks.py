@@ -11,9 +11,9 @@ from senone.recipes.trainer import Trainer
 
 KINDS = {"semi-continuous": SemiContinuous, "discrete": Discrete}
 
-_STREAMS, _CODEWORDS, _BEST = 4, 256, 4
-_FRAMES_A_CODEWORD = 400
-_PRIOR_COUNT = 100.0
+_STREAMS, _CODEWORDS, _BEST = 8, 128, 4
+_FRAMES_A_CODEWORD = 800
+_PRIOR_COUNT = 30.0
 _PASSES, _REALIGNING = 6, (3,)
 
 

@@ -32,7 +32,10 @@ def confusions(trainer: Trainer, source: Model, gmms: DiagonalGmms, places: Ints
     window, target, hmms = source.window, trainer.model.phones, trainer.model.hmms
     numbers = np.zeros(target.numbers.max() + 1, int)
     numbers[target.numbers] = source.phones.numbers[places]
-    rivals, most = source.phones.units().reshape(-1, POSITIONS, 2 + (source.phones.tags is not None))[2:], _FRAMES // len(trainer.data.shards) + 1
+    rivals, most = (
+        source.phones.units().reshape(-1, POSITIONS, 2 + (source.phones.tags is not None))[2:],
+        _FRAMES // len(trainer.data.shards) + 1,
+    )
 
     def accumulate(shard: Shard) -> Floats:
         paths, sizes = shard.paths, (len(target.symbols), len(source.phones.symbols))
@@ -49,16 +52,25 @@ def confusions(trainer: Trainer, source: Model, gmms: DiagonalGmms, places: Ints
             around = contexts[piece, None, : window.width + 1].repeat(len(rivals), 1)
             around[..., window.centre] = described[..., 0]
             tried = np.concatenate([around, described[..., 1:]], 2)
-            states = source.state_map(tried.reshape(-1, tried.shape[2])).reshape(len(frames), len(rivals))
+            states = source.state_map(tried.reshape(-1, tried.shape[2])).reshape(
+                len(frames), len(rivals)
+            )
             scores = np.take_along_axis(gmms.log_likelihoods(shard.frames[frames], 1), states, 1)
-            return sum_by(symbols, np.pad(softmax(0.5 * scores.astype(float)), ((0, 0), (2, 0))), sizes[0])
+            return sum_by(
+                symbols, np.pad(softmax(0.5 * scores.astype(float)), ((0, 0), (2, 0))), sizes[0]
+            )
 
-        return sum(each(judge, pieces(len(chosen), 1024) if len(chosen) else [], shard.jobs), np.zeros(sizes))
+        return sum(
+            each(judge, pieces(len(chosen), 1024) if len(chosen) else [], shard.jobs),
+            np.zeros(sizes),
+        )
 
     return trainer.total(accumulate)
 
 
-def mapped_by_ear(chosen: Mapping[str, StandIn], symbols: tuple[str, ...], heard: Floats) -> dict[str, StandIn]:
+def mapped_by_ear(
+    chosen: Mapping[str, StandIn], symbols: tuple[str, ...], heard: Floats
+) -> dict[str, StandIn]:
     """What the user gave stays, and so does the choice for a phone with too little speech."""
     result = dict(chosen)
     for symbol, row in zip(symbols[2:], heard[2:], strict=True):

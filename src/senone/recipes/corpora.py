@@ -13,7 +13,7 @@ from senone.corpus import Corpus
 from senone.formats.intervals import Interval
 from senone.parallel import each, stream
 from senone.progress import SILENT, Progress
-from senone.recipes.failures import Failure, tolerant
+from senone.recipes.failures import Failure, attempt
 from senone.recipes.speech import Speech, cut_long, read_speech
 from senone.recipes.workers import Workers, working
 from senone.search.aligner import Aligner, Alignment
@@ -76,7 +76,9 @@ def assess_corpus(
     def work(_: Aligner, recording: Recording, voice: Voice) -> Assessment:
         return assessor.assess_recording(recording, voice)
 
-    for name, parts in process("Assessing", work, assessor.aligner, corpus, jobs, progress, scheduler):
+    for name, parts in process(
+        "Assessing", work, assessor.aligner, corpus, jobs, progress, scheduler
+    ):
         if isinstance(parts, Failure):
             yield name, parts
         else:
@@ -165,7 +167,7 @@ def _work_through(
     def run(recording: Recording) -> tuple[Any, str]:
         name = recording.speaker
         voice = voices.get(name) or listen(listener, [recording], share.speakers[name][1])
-        return tolerant(lambda r: work(listener, r, voice))(recording), voice.speaker.adaptation
+        return attempt(work, listener, recording, voice), voice.speaker.adaptation
 
     return stream(run, share.recordings, jobs)
 

@@ -40,7 +40,9 @@ def mutual_coverage(model: Model) -> dict[str, tuple[Coverage, ...]]:
     if len(codes) < 2 or not model.training:
         return {}
     return {
-        code: _heard(model, numbers, [code]).coverage(_heard(model, numbers, list(set(codes) - {code})))
+        code: _heard(model, numbers, [code]).coverage(
+            _heard(model, numbers, list(set(codes) - {code}))
+        )
         for code in codes
     }
 
@@ -63,10 +65,23 @@ def _heard(model: Model, numbers: dict[str, int], languages: Sequence[str] = ())
 def _written(corpus: Corpus, lexicon: Lexicon, numbers: dict[str, int]) -> Polyphones:
     """An unknown word is a break."""
     names = [sound and parse(sound).plain for sound in lexicon.sounds()]
-    phones, tokenize = np.array(_numbered(names, numbers))[lexicon.phones].tolist(), lexicon.tokenizer()
+    phones, tokenize = (
+        np.array(_numbered(names, numbers))[lexicon.phones].tolist(),
+        lexicon.tokenizer(),
+    )
     firsts = lexicon.word_offsets[:-1]
-    spans = list(map(slice, lexicon.phone_offsets[firsts].tolist(), lexicon.phone_offsets[firsts + 1].tolist()))
+    spans = list(
+        map(
+            slice,
+            lexicon.phone_offsets[firsts].tolist(),
+            lexicon.phone_offsets[firsts + 1].tolist(),
+        )
+    )
     return Polyphones.of(
-        [phone for _, word in tokenize(u.text()) for phone in ([0, 0] if word is None else phones[spans[word]])]
+        [
+            phone
+            for _, word in tokenize(u.text())
+            for phone in ([0, 0] if word is None else phones[spans[word]])
+        ]
         for u in corpus
     )

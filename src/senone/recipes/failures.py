@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
 from senone.errors import InputError
 from senone.progress import Progress
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -18,16 +19,18 @@ class Failure:
     reason: str
 
 
+def attempt(
+    work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result | Failure:
+    """Do `work`, with bad input returned and not raised. It must write no file."""
+    try:
+        return work(*args, **kwargs)
+    except (InputError, OSError) as error:
+        return Failure(str(error))
+
+
 def tolerant(work: Callable[[Item], Result]) -> Callable[[Item], Result | Failure]:
-    """`work`, with bad input returned and not raised. It must write no file."""
-
-    def attempt(item: Item) -> Result | Failure:
-        try:
-            return work(item)
-        except (InputError, OSError) as error:
-            return Failure(str(error))
-
-    return attempt
+    return lambda item: attempt(work, item)
 
 
 def successes(

@@ -59,7 +59,9 @@ def first_phones(recording: Recording, model: Model) -> Ints:
 def unit_states(model: Model) -> Ints:
     """(units, STATES), for monophones."""
     numbers = model.phones.numbers.ravel()
-    return np.stack([model.state_map(np.stack([numbers, 0 * numbers + k], 1)) for k in range(STATES)], 1)
+    return np.stack(
+        [model.state_map(np.stack([numbers, 0 * numbers + k], 1)) for k in range(STATES)], 1
+    )
 
 
 def even_states(recordings: Sequence[Recording], model: Model) -> Ints:

@@ -23,7 +23,7 @@ from senone.parallel import each
 from senone.phonology import Lexicon
 from senone.progress import SILENT, Progress
 from senone.recipes.corpora import Parts, second_passes
-from senone.recipes.failures import Failure, successes, tolerant
+from senone.recipes.failures import Failure, attempt, successes
 from senone.recipes.speech import cut_long, read_speech
 from senone.recipes.workers import Workers, working
 from senone.search.decoder import Decoder
@@ -73,27 +73,39 @@ def harvest(
     scheduler: str | None = None,
     progress: Progress = SILENT,
 ) -> list[Verdict]:
-    """Recognise each utterance, and keep the stretches that can be trusted, as a corpus in `output`.
+    """Recognise each utterance, and write the stretches that can be trusted to `output`.
 
     With a caption, recognition is biased towards it, and what agrees with it is kept. With none,
     the language model is used, and words of `min_confidence` are kept.
     """
     require(0 <= min_confidence <= 1, "a confidence runs from 0 to 1")
-    texts = {u.id: u.transcript or u.words for u in corpus}
-    blank = {u.id for u in corpus if not texts[u.id] or tolerant(lambda u: u.text().strip())(u) == ""}
-    require(language_model or len(blank) < len(corpus), "speech with no captions needs a language model; give --lm")
-    captioned, bare = (Corpus(tuple(u for u in corpus if (u.id in blank) == side)) for side in (False, True))
+    blank = {utterance.id for utterance in corpus if not _has_caption(utterance)}
+    require(
+        language_model or len(blank) < len(corpus),
+        "speech with no captions needs a language model; give --lm",
+    )
+    captioned, bare = (
+        Corpus(tuple(u for u in corpus if (u.id in blank) == side)) for side in (False, True)
+    )
     by_id, verdicts = {utterance.id: utterance for utterance in corpus}, []
     with working(jobs, scheduler) as workers:
         results = [
             _with_captions(model, captioned, language_model, guess, workers, progress),
             _without(model, bare, language_model, workers, progress),
         ]
-        for name, (parts, spelt) in successes((pair for own in results for pair in own), progress):
-            verdicts.append(_judge(name, parts, spelt, model, min_confidence))
+        for name, (parts, used) in successes((pair for own in results for pair in own), progress):
+            verdicts.append(_judge(name, parts, used, min_confidence))
         if output is not None:
             each(lambda v: _write(Path(output), by_id[v.id], v.stretches), verdicts, workers.jobs)
     return sorted(verdicts)
+
+
+def _has_caption(utterance: Utterance) -> bool:
+    """One that cannot be read counts, so that it is reported."""
+    if utterance.transcript is None and utterance.words is None:
+        return False
+    text = attempt(utterance.text)
+    return isinstance(text, Failure) or bool(text.strip())
 
 
 Results = Iterator[tuple[str, tuple[Parts[Heard], Model] | Failure]]
@@ -109,7 +121,9 @@ def _with_captions(
 ) -> Results:
     if not len(corpus):
         return
-    speech = read_speech(corpus, model.front_end, Guesser(model.words, guess, model.letter_rules), workers, progress)
+    speech = read_speech(
+        corpus, model.front_end, Guesser(model.words, guess, model.letter_rules), workers, progress
+    )
     model = model.with_words(speech.lexicon or model.words)
     cut_long(speech, model, workers, progress)
     yield from speech.failures.items()
@@ -119,7 +133,9 @@ def _with_captions(
     # A speaker's recordings stay together, unless there are far too many.
     for place, (last, recording) in enumerate(pairwise(speech.recordings), 1):
         size += len(last.tokens)
-        if last.id != recording.id and size >= _WORDS_AT_ONCE * (1 + 2 * (last.speaker == recording.speaker)):
+        if last.id != recording.id and size >= _WORDS_AT_ONCE * (
+            1 + 2 * (last.speaker == recording.speaker)
+        ):
             groups, size = [*groups, place], 0
     spans = list(map(slice, groups, [*groups[1:], len(texts)])) if texts else []
     for span in progress.track("Recognising", spans, len(spans)):
@@ -130,10 +146,16 @@ def _with_captions(
 
 
 def _without(
-    model: Model, corpus: Corpus, language_model: LanguageModel | None, workers: Workers, progress: Progress
+    model: Model,
+    corpus: Corpus,
+    language_model: LanguageModel | None,
+    workers: Workers,
+    progress: Progress,
 ) -> Results:
     if not (language_model and len(corpus)):
-        yield from ((u.id, Failure("it has no caption, so it needs a language model")) for u in corpus)
+        yield from (
+            (u.id, Failure("it has no caption, so it needs a language model")) for u in corpus
+        )
         return
     decoder = Decoder(model, language_model)
     speech = read_speech(corpus, model.front_end, None, workers, progress)
@@ -147,13 +169,17 @@ def _hear(decoder: Decoder, recording: Recording, voice: Voice) -> Heard:
     return hear(decoder, voice.frames(recording), voice.speaker, not recording.tokens)
 
 
-def _background(lexicon: Lexicon, texts: Sequence[Ints], language_model: LanguageModel | None) -> Floats:
+def _background(
+    lexicon: Lexicon, texts: Sequence[Ints], language_model: LanguageModel | None
+) -> Floats:
     """(words): the probabilities of the commonest in the captions and in any language model."""
     size = len(lexicon.words)
     shares = np.bincount(np.concatenate([[0], *texts]), None, size + 1)[:size] / 1.0
     shares /= shares.sum()
     if language_model:
-        for word, cost in zip(language_model.vocabulary, language_model.ngrams[0].costs, strict=True):
+        for word, cost in zip(
+            language_model.vocabulary, language_model.ngrams[0].costs, strict=True
+        ):
             if (number := lexicon.find(word)) is not None:
                 shares[number] += np.exp(-cost)
     shares[np.argsort(-shares, kind="stable")[_BACKGROUND_WORDS:]] = 0
@@ -162,7 +188,7 @@ def _background(lexicon: Lexicon, texts: Sequence[Ints], language_model: Languag
 
 def _judge(name: str, parts: Parts[Heard], model: Model, min_confidence: float) -> Verdict:
     lexicon, words, mfcc = model.compiler.pronunciations, model.words.words, model.front_end.mfcc
-    stretches, captions, texts, kept, total = [], [], [], 0, 0
+    stretches, captions, texts, kept, total = [], list[str](), list[str](), 0, 0
     for recording, heard in parts:
         caption = [token.text for token in recording.tokens]
         spelt = [words[word] if word < len(words) else "[?]" for word in heard.words.tolist()]
@@ -172,20 +198,38 @@ def _judge(name: str, parts: Parts[Heard], model: Model, min_confidence: float) 
                 spelt[first : first + length] = caption[written : written + length]
             spans, least = [(first, first + length) for _, first, length in runs], _LEAST_CAPTIONED
         else:
-            edges = np.flatnonzero(np.diff(heard.confidences >= min_confidence, prepend=False, append=False))
-            spans, least = list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)), _LEAST_CONFIDENT
+            edges = np.flatnonzero(
+                np.diff(heard.confidences >= min_confidence, prepend=False, append=False)
+            )
+            spans, least = (
+                list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)),
+                _LEAST_CONFIDENT,
+            )
         # A stretch takes some of the pauses around it, but not so much that two could overlap.
-        middles = np.concatenate([[0], (heard.ends[:-1] + heard.starts[1:]) // 2, [recording.length]])
+        middles = np.concatenate(
+            [[0], (heard.ends[:-1] + heard.starts[1:]) // 2, [recording.length]]
+        )
         for first, last in spans:
             if last - first >= min(least, max(len(caption), len(spelt))):
-                frames = max(middles[first], heard.starts[first] - _MARGIN), min(middles[last], heard.ends[last - 1] + _MARGIN)
-                start, end = (round(recording.start + int(f) * mfcc.shift / mfcc.sample_rate, 4) for f in frames)
+                frames = (
+                    max(middles[first], heard.starts[first] - _MARGIN),
+                    min(middles[last], heard.ends[last - 1] + _MARGIN),
+                )
+                start, end = (
+                    round(recording.start + int(f) * mfcc.shift / mfcc.sample_rate, 4)
+                    for f in frames
+                )
                 stretches.append(Stretch(start, end, " ".join(spelt[first:last])))
         captions, texts = captions + caption, texts + spelt
-        kept, total = kept + sum(last - first for first, last in spans), total + max(len(caption), len(spelt))
+        kept, total = (
+            kept + sum(last - first for first, last in spans),
+            total + max(len(caption), len(spelt)),
+        )
     agreement = kept / max(total, 1)
     verdict = "pass" if agreement >= _PASS else "correct" if agreement >= _CORRECT else "discard"
-    return Verdict(name, verdict, round(agreement, 3), " ".join(captions), " ".join(texts), stretches)
+    return Verdict(
+        name, verdict, round(agreement, 3), " ".join(captions), " ".join(texts), stretches
+    )
 
 
 def _write(folder: Path, utterance: Utterance, stretches: Sequence[Stretch]) -> None:

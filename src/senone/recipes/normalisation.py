@@ -29,23 +29,32 @@ _MOST_VOICE_SPEAKERS = 200
 def warp_speakers(trainer: Trainer) -> None:
     """Choose each speaker's warp. The trainer must have all the speech."""
     front_end, gmms = trainer.model.front_end, trainer.gmms
-    warps = trainer.by_speaker(lambda h: warp_for(gmms, front_end, h.recordings, h.posteriors), _WARP_FRAMES)
+    warps = trainer.by_speaker(
+        lambda h: warp_for(gmms, front_end, h.recordings, h.posteriors), _WARP_FRAMES
+    )
     warped, totals = Features(front_end, {}, {}, warps), dict[str, Floats]()
 
     def measure(shard: Shard) -> list[tuple[str, Floats]]:
         numbers = range(len(shard.recordings))
-        found = each(lambda number: front_end.total(shard.cepstra_of(number, warped)), numbers, shard.jobs)
+        found = each(
+            lambda number: front_end.total(shard.cepstra_of(number, warped)), numbers, shard.jobs
+        )
         return [(r.speaker, total) for r, total in zip(shard.recordings, found, strict=True)]
 
     for speaker, total in trainer.chain(measure):
         totals[speaker] = totals.get(speaker, 0) + total
     trainer.model = replace(trainer.model, vtln=True)
-    trainer.project(means={name: front_end.mean_from(own) for name, own in totals.items()}, warps=warps)
+    trainer.project(
+        means={name: front_end.mean_from(own) for name, own in totals.items()}, warps=warps
+    )
 
 
 def discriminate(trainer: Trainer, heteroscedastic: bool) -> None:
     """Replace deltas by the projection of spliced frames that best tells the states apart."""
-    spliced, states = splice(trainer.model.front_end.mfcc.cepstra, _SPLICE, _SPLICE), trainer.gmms.states
+    spliced, states = (
+        splice(trainer.model.front_end.mfcc.cepstra, _SPLICE, _SPLICE),
+        trainer.gmms.states,
+    )
     trainer.project(spliced)
 
     def accumulate(shard: Shard) -> LdaStats:
@@ -126,8 +135,12 @@ def add_eigenvoices(trainer: Trainer, voices: int) -> None:
     for recording in trainer.data.recordings:
         sizes[recording.speaker] += recording.length
     wanted = dict(sizes.most_common(_MOST_VOICE_SPEAKERS))
-    heard = trainer.by_speaker(lambda h: (h.frames, h.posteriors.states_of(len(h.frames))), _VOICE_FRAMES, wanted)
-    labelled = ((frames, speech_posteriors(own, trainer.gmms.states)) for frames, own in heard.values())
+    heard = trainer.by_speaker(
+        lambda h: (h.frames, h.posteriors.states_of(len(h.frames))), _VOICE_FRAMES, wanted
+    )
+    labelled = (
+        (frames, speech_posteriors(own, trainer.gmms.states)) for frames, own in heard.values()
+    )
     speakers = sorted((h for h in labelled if h[1].total), key=lambda h: -h[1].total)
     if len(speakers) <= voices:
         voices = max(len(speakers) - 1, 0)

@@ -52,11 +52,17 @@ def port(
     for step in steps:
         require(step in STEPS, f"the steps are {', '.join(STEPS)}, not {step!r}")
     require(mapping in MAPPINGS, f"phones are mapped by features or acoustics, not {mapping!r}")
-    require(source.emissions.kind in ("gmm", "subspace"), f"a {source.emissions.kind} model cannot be ported")
+    require(
+        source.emissions.kind in ("gmm", "subspace"),
+        f"a {source.emissions.kind} model cannot be ported",
+    )
     heard = source.training.phone_frames if source.training else None
     chosen, guesser = map_phones(lexicon, source.phones, heard, phone_map), Guesser(lexicon, guess)
     if corpus is None:
-        require(set(steps) <= {"map"} and mapping == "features", "only mapping by features needs no speech")
+        require(
+            set(steps) <= {"map"} and mapping == "features",
+            "only mapping by features needs no speech",
+        )
         return _copied(source, lexicon, chosen)
     with working(jobs, scheduler) as workers:
         speech = read_speech(corpus, source.front_end, guesser, workers, progress)
@@ -67,19 +73,32 @@ def port(
         if mapping == "acoustics":
             symbols = model.phones.symbols
             places = np.array([0, 1, *(chosen[symbol].place for symbol in symbols[2:])])
-            table = confusions(refitter.trainer, source, mixtures(source.fmllr_gmms or source.emissions), places)
+            table = confusions(
+                refitter.trainer, source, mixtures(source.fmllr_gmms or source.emissions), places
+            )
             chosen = mapped_by_ear(chosen, symbols, table)
             model = _copied(source, model.words, chosen)
             refitter = Refitter(data, model, speech.means, progress)
-        actions = {"align": refitter.bootstrap, "specialise": refitter.specialise, "adapt": refitter.adapt}
+        actions = {
+            "align": refitter.bootstrap,
+            "specialise": refitter.specialise,
+            "adapt": refitter.adapt,
+        }
         chosen_steps = [step for step in actions if step in steps]
         for step in progress.track("Porting", chosen_steps, len(chosen_steps)):
             actions[step]()
-        ported = refitter.finish() if chosen_steps else replace(model, training=refitter.trainer.record())
+        ported = (
+            refitter.finish()
+            if chosen_steps
+            else replace(model, training=refitter.trainer.record())
+        )
     record = ported.training
     assert record
     frames = dict(zip(ported.phones.symbols, record.phone_frames.tolist(), strict=True))
-    listed = [Mapped(s, source.phones.name(at), why, round(frames.get(s, 0))) for s, (at, why) in chosen.items()]
+    listed = [
+        Mapped(s, source.phones.name(at), why, round(frames.get(s, 0)))
+        for s, (at, why) in chosen.items()
+    ]
     return replace(
         ported,
         lexicon=ported.words.take(range(len(lexicon.words))),

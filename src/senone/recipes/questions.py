@@ -65,7 +65,7 @@ def phonetic_classes(phones: PhoneSet, window: Window) -> list[dict[str, Mask]]:
 def listed_classes(
     questions: Sequence[Question], phones: PhoneSet, window: Window, progress: Progress
 ) -> list[dict[str, Mask]]:
-    """For each phone of the window. A phone's name also stands for its stress and tone variants."""
+    """For each phone of the window. A name also stands for its stress and tone variants."""
     spellings = [phones.symbols, [without_prosody(symbol) for symbol in phones.symbols]]
     spellings += [phones.sounds] if phones.sounds else []
     known = {name for spelling in spellings for name in spelling}
@@ -74,14 +74,21 @@ def listed_classes(
     for question in questions:
         for phone in (phone for listed in question.phones.values() for phone in listed):
             require(
-                phone in known or phone.lower() in (*_SILENCES, "spn") or (question.wildcards and {"*", "?"} & set(phone)),
-                f"the question {question.name!r} names the phone {phone!r}, which the lexicon lacks",
+                phone in known
+                or phone.lower() in (*_SILENCES, "spn")
+                or (question.wildcards and {"*", "?"} & set(phone)),
+                f"the question {question.name!r} names the phone {phone!r}, which is unknown",
             )
         used = bool(question.word_position)
         for column, own in enumerate(classes):
             offset = column - window.centre
             members = np.any([question.members(offset, spelling) for spelling in spellings], 0)
-            pauses = [n for name in _SILENCES for n in (name, name.upper()) if n == "sil" or n not in known]
+            pauses = [
+                n
+                for name in _SILENCES
+                for n in (name, name.upper())
+                if n == "sil" or n not in known
+            ]
             members[0] = question.members(offset, pauses).any()
             if members.any():
                 name = question.name + " " * (question.name in own) * len(own)
@@ -109,11 +116,16 @@ def questions_for(
     sets = [np.eye(families, dtype=bool)]
     if classes == "auto":
         # Clusters of phones that sound alike at their start, their middle or their end.
-        centres, states = family_of[stats.contexts[:, window.centre]], stats.contexts[:, window.width]
+        centres, states = (
+            family_of[stats.contexts[:, window.centre]],
+            stats.contexts[:, window.width],
+        )
         pooled = (stats.pooled(np.where(states == k, centres, -1), families) for k in range(STATES))
         sets += [learn_questions(*own, criterion) for own in pooled]
     elif classes == "random":
-        sets.append(random.random((_RANDOM_SETS, families)) < random.uniform(0.05, 0.5, (_RANDOM_SETS, 1)))
+        sets.append(
+            random.random((_RANDOM_SETS, families)) < random.uniform(0.05, 0.5, (_RANDOM_SETS, 1))
+        )
     unnamed = [np.vstack(sets)[:, family_of], np.eye(len(family_of), dtype=bool)]
     if isinstance(classes, str):
         about_phones = [Asked.of({}, unnamed, len(family_of))] * window.width
@@ -124,6 +136,12 @@ def questions_for(
     asked = [*about_phones, Asked.of({}, [], STATES), Asked.of({}, [places, *edges], POSITIONS)]
     if phones.tags is not None:
         languages = np.eye(phones.tags.max() + 1, dtype=bool)
-        pairs = [(languages[:, None] | languages).reshape(-1, len(languages))] if len(languages) <= 12 else []
-        asked.append(Asked.of({}, [languages, *pairs] if phones.sharing == "tagged" else [], len(languages)))
+        pairs = (
+            [(languages[:, None] | languages).reshape(-1, len(languages))]
+            if len(languages) <= 12
+            else []
+        )
+        asked.append(
+            Asked.of({}, [languages, *pairs] if phones.sharing == "tagged" else [], len(languages))
+        )
     return asked

@@ -30,25 +30,33 @@ from senone.tying.smoothing import predict_means
 # Gaussians', and of a shared Gaussian in a state's own copy.
 _LEAST_ROOT, _LEAST_BRANCH = 15.0, 200.0
 _SHIFT_PRIOR, _SMOOTHING, _OWN_PRIOR = 10.0, 150.0, 40.0
-_BOOTSTRAPS, _GROWING, _ROUNDS, _PASSES = 3, 5, 4, 3
+_BOOTSTRAPS, _GROWING, _ROUNDS, _PASSES = 6, 5, 5, 3
 # A foreign subspace tells the states apart less sharply than a language's own.
 _SUBSPACE_LM_WEIGHT = 7.0
 
 
 class Refitter:
-    """A mapped model on the target's speech, which starts aligned and with its speakers' transforms.
+    """A mapped model on the target's speech, which starts aligned and normalised.
 
     `source` stays as it was mapped, and `origins` has the state there of each of the trainer's.
     """
 
-    def __init__(self, data: TrainingSet, source: Model, means: dict[str, Floats], progress: Progress) -> None:
+    def __init__(
+        self, data: TrainingSet, source: Model, means: dict[str, Floats], progress: Progress
+    ) -> None:
         self.source, self._prior = source, mixtures(source.fmllr_gmms or source.emissions)
         self._origins, self._specialised = np.arange(source.state_map.states), False
         self._final = source.emissions if isinstance(source.emissions, SubspaceGmm) else None
         self._roots, self._examples = roots_of(source.phones, source.hmms, source.window)
         self._source_roots = state_roots(source, self._roots)
         self._expected = unique_rows(expected_contexts(source, data.recordings))
-        plain = replace(source, emissions=self._vague(mixtures(unadapted(source).emissions)), first_pass=None, fmllr_gmms=None, eigenvoices=None)
+        plain = replace(
+            source,
+            emissions=self._vague(mixtures(unadapted(source).emissions)),
+            first_pass=None,
+            fmllr_gmms=None,
+            eigenvoices=None,
+        )
         self.trainer = trainer = Trainer(data, plain, means, 0, progress)
         trainer.do(trainer.align)
         trainer.set_features(source.front_end.projection, self._prior)
@@ -59,9 +67,13 @@ class Refitter:
 
     def _vague(self, gmms: DiagonalGmms) -> DiagonalGmms:
         """Each state is one Gaussian of its whole root, since the detail is of other speakers."""
-        moments = gmms.per_state(gmms.weights[:, None] * np.hstack([gmms.means, gmms.means**2 + gmms.variances]))
+        moments = gmms.per_state(
+            gmms.weights[:, None] * np.hstack([gmms.means, gmms.means**2 + gmms.variances])
+        )
         roots, size = self._source_roots, self._roots.states
-        return DiagonalGmms.from_moments(np.bincount(roots, None, size) / 1, sum_by(roots, moments, size), 1e-4).take(roots)
+        return DiagonalGmms.from_moments(
+            np.bincount(roots, None, size) / 1, sum_by(roots, moments, size), 1e-4
+        ).take(roots)
 
     def _normalise(self) -> None:
         if self.source.fmllr:
@@ -78,7 +90,9 @@ class Refitter:
             trainer.align()
             stats = trainer.accumulate(trainer.gmms)
             trainer.curve += (Pass("bootstrap", len(stats.occupancy), stats.per_frame),)
-            errors = sum_by(roots, prior.per_state(stats.sums - stats.occupancy[:, None] * prior.means), size)
+            errors = sum_by(
+                roots, prior.per_state(stats.sums - stats.occupancy[:, None] * prior.means), size
+            )
             counts = sum_by(roots, prior.per_state(stats.occupancy), size)
             self._use(prior.moved((errors / (counts[:, None] + _SHIFT_PRIOR))[roots]))
             self._normalise()
@@ -92,17 +106,23 @@ class Refitter:
         seen = context_stats(self.trainer, window)
         contexts, at = unique_rows(np.concatenate([seen.contexts, listed]))
         counts, rows = seen.pooled(at[: len(seen.counts)], len(contexts))
-        weights = counts + np.bincount(at[len(seen.counts) + places], None, len(contexts)) * counts.sum() / len(places)
+        weights = counts + np.bincount(
+            at[len(seen.counts) + places], None, len(contexts)
+        ) * counts.sum() / len(places)
         roots = self._roots(contexts)
         frames = np.bincount(roots, counts)
         # The filler learns from a sample of all the speech, as it did in the source.
-        frames[np.unique(self._source_roots[self.source.filler_states]).clip(0, len(frames) - 1)] = 0
+        frames[
+            np.unique(self._source_roots[self.source.filler_states]).clip(0, len(frames) - 1)
+        ] = 0
         kept = (frames >= min(_LEAST_ROOT, frames.max()))[roots]
         contexts, weights = int32(contexts[kept]), weights[kept, None]
         sources = self._prior.state_means()[self.source.state_map(contexts)]
         stats = ContextStats(contexts, counts[kept], rows[kept])
         means, variance = predict_means(stats, roots[kept], sources, window, self.trainer.data.jobs)
-        return seen, ContextStats(contexts, weights[:, 0], weights * np.hstack([means, means**2 + variance]))
+        return seen, ContextStats(
+            contexts, weights[:, 0], weights * np.hstack([means, means**2 + variance])
+        )
 
     def specialise(self) -> None:
         """Prune the source's tree to the language's polyphones, and regrow it on them."""
@@ -114,17 +134,30 @@ class Refitter:
         errors = rows[:, : gmms.dim] - counts[:, None] * gmms.state_means()
         self._use(gmms.moved(errors / np.maximum(counts, 1e-9)[:, None]))
         self.trainer.progress.note(
-            f"The tree is pruned from {self.source.state_map.states:,} states to {pruned:,}, and regrown to {gmms.states:,}"
+            f"The tree is pruned from {self.source.state_map.states:,} states to {pruned:,}, "
+            f"and regrown to {gmms.states:,}"
         )
 
     def _regrow(self, seen: ContextStats, stats: ContextStats) -> int:
         """Returns the size of the pruned tree."""
-        trainer, source, criterion = self.trainer, self.source, Criterion.gaussian(self.trainer.floor)
+        trainer, source, criterion = (
+            self.trainer,
+            self.source,
+            Criterion.gaussian(self.trainer.floor),
+        )
         same = [np.arange(source.state_map.partitions.shape[1] - 1)] * stats.contexts.shape[1]
         pruned, origins = prune_tree(
-            source.state_map, same, self._roots, self._examples, stats.contexts, stats.counts, _LEAST_BRANCH
+            source.state_map,
+            same,
+            self._roots,
+            self._examples,
+            stats.contexts,
+            stats.counts,
+            _LEAST_BRANCH,
         )
-        asked = questions_for("auto", stats, criterion, source.phones, source.window, trainer.random)
+        asked = questions_for(
+            "auto", stats, criterion, source.phones, source.window, trainer.random
+        )
         tree = grow_tree(
             stats,
             [own.members for own in asked],
@@ -142,7 +175,7 @@ class Refitter:
         return pruned.states
 
     def adapt(self) -> None:
-        """Estimate a mixture for each root, which each of its states moves to its predicted mean."""
+        """Estimate a mixture for each root, which each of its states moves to its own mean."""
         trainer, shared = self.trainer, None
         for number in range(_ROUNDS):
             seen, stats = self._smoothed()
@@ -156,7 +189,9 @@ class Refitter:
             trainer.align()
             # The subspace belongs to the source's features, which must stay as they are.
             if not self._final and (matrix := normalisation.decorrelate(trainer)) is not None:
-                shared, self._prior = (replace(g, means=g.means @ matrix.T) for g in (shared, self._prior))
+                shared, self._prior = (
+                    replace(g, means=g.means @ matrix.T) for g in (shared, self._prior)
+                )
             if not self._final:
                 self._normalise()
         self._use(map_update(trainer.gmms, trainer.accumulate(trainer.gmms), _OWN_PRIOR))
@@ -170,17 +205,27 @@ class Refitter:
     def _shifted(self, stats: ContextStats, shared: DiagonalGmms | None) -> ShiftedGmms:
         """After the roots' mixtures come the source's states, for the roots that have no speech."""
         size, dim, roots = self._roots.states, self._prior.dim, self._source_roots[self._origins]
-        pooled = DiagonalGmms.from_moments(*stats.pooled(self._roots(stats.contexts), size), self.trainer.floor)
+        pooled = DiagonalGmms.from_moments(
+            *stats.pooled(self._roots(stats.contexts), size), self.trainer.floor
+        )
         counts, rows = stats.pooled(self.trainer.model.state_map(stats.contexts), len(roots))
         # A state that no context reaches keeps its place among its root's.
         places = self._prior.state_means()[self._origins]
-        places -= (sum_by(roots, places, size) / np.maximum(np.bincount(roots, None, size), 1)[:, None])[roots]
-        shifts = np.where(counts[:, None] > 0, rows[:, :dim] / np.maximum(counts, 1e-9)[:, None] - pooled.means[roots], places)
+        places -= (
+            sum_by(roots, places, size) / np.maximum(np.bincount(roots, None, size), 1)[:, None]
+        )[roots]
+        shifts = np.where(
+            counts[:, None] > 0,
+            rows[:, :dim] / np.maximum(counts, 1e-9)[:, None] - pooled.means[roots],
+            places,
+        )
         if shared is None:
             self._heard = sum_by(roots, counts, size) > 0
         shared = (shared or pooled).take(np.arange(size)).followed_by(self._prior)
         heard = self._heard[roots]
-        return ShiftedGmms(shared, np.where(heard, roots, size + self._origins), shifts * heard[:, None])
+        return ShiftedGmms(
+            shared, np.where(heard, roots, size + self._origins), shifts * heard[:, None]
+        )
 
     def _improved(self, model: ShiftedGmms, growing: int) -> ShiftedGmms:
         """One pass of EM. Then, with that many such passes to go, more Gaussians."""
@@ -204,7 +249,14 @@ class Refitter:
             # Until a speaker has a transform, the same Gaussians serve, only broader.
             normalisation.drop_transforms(trainer)
             gmms, stats = trainer.gmms, trainer.accumulate(trainer.gmms)
-            scatter = stats.squares - gmms.means * (2 * stats.sums - stats.occupancy[:, None] * gmms.means)
-            broader = gmms.variances * np.maximum(scatter.sum(0) / (stats.occupancy @ gmms.variances), 1)
+            scatter = stats.squares - gmms.means * (
+                2 * stats.sums - stats.occupancy[:, None] * gmms.means
+            )
+            broader = gmms.variances * np.maximum(
+                scatter.sum(0) / (stats.occupancy @ gmms.variances), 1
+            )
             trainer.model = replace(trainer.model, first_pass=replace(gmms, variances=broader))
-        return replace(finished(trainer, self.source.fmllr), lm_weight=self._final and _SUBSPACE_LM_WEIGHT)
+        return replace(
+            finished(trainer, self.source.fmllr),
+            lm_weight=_SUBSPACE_LM_WEIGHT if self._final else None,
+        )

@@ -86,7 +86,9 @@ def train(trainer: Trainer, options: SubspaceOptions, adaptive: bool) -> None:
     sizes = np.geomspace(states, substates, len(_SPLITTING) + 1)[1:]
 
     def start() -> None:
-        model = SubspaceGmm.initial(_background(trainer, size), np.arange(states), dim, speaker_size)
+        model = SubspaceGmm.initial(
+            _background(trainer, size), np.arange(states), dim, speaker_size
+        )
         if options.start == "product":
             weights = np.log(model.background.gmm.weights)[:, None] * np.eye(1, dim)
             model = replace(model, weight_projections=weights)
@@ -107,7 +109,13 @@ def train(trainer: Trainer, options: SubspaceOptions, adaptive: bool) -> None:
         if number in _SPLITTING:
             total = round(sizes[_SPLITTING.index(number)])
             trainer.final = split_substates(
-                subspace_of(trainer), trainer.occupancy, total, trainer.random, 0.25, _FRAMES_A_SUBSTATE, 0.1
+                subspace_of(trainer),
+                trainer.occupancy,
+                total,
+                trainer.random,
+                0.25,
+                _FRAMES_A_SUBSTATE,
+                0.1,
             )
 
     trainer.do(start)
@@ -139,7 +147,10 @@ def _runs(shard: Shard) -> list[tuple[str, slice]]:
     """Consecutive frames of one speaker, no more than a part's."""
     speakers = np.array([recording.speaker for recording in shard.recordings])
     firsts = np.flatnonzero(np.append(True, speakers[1:] != speakers[:-1]))
-    bounds, longest = shard.offsets[np.append(firsts, len(speakers))].tolist(), len(shard.frames) // _PARTS + 1
+    bounds, longest = (
+        shard.offsets[np.append(firsts, len(speakers))].tolist(),
+        len(shard.frames) // _PARTS + 1,
+    )
     return [
         (shard.recordings[first].speaker, slice(start, min(start + longest, end)))
         for first, begin, end in zip(firsts.tolist(), bounds, bounds[1:], strict=False)
@@ -157,7 +168,10 @@ def locate_speakers(trainer: Trainer) -> None:
             runs.setdefault(speaker, []).append(own)
 
         def locate(speaker: str) -> tuple[str, Floats]:
-            speech = (Labelled.aligned(shard.frames[own], selection[own], states[own]) for own in runs[speaker])
+            speech = (
+                Labelled.aligned(shard.frames[own], selection[own], states[own])
+                for own in runs[speaker]
+            )
             return speaker, place_speaker(model, speech, positions.get(speaker))
 
         model.view()
@@ -166,7 +180,9 @@ def locate_speakers(trainer: Trainer) -> None:
     trainer.positions = dict(trainer.chain(locate_all))
 
 
-def improve(trainer: Trainer, update: Callable[[SubspaceGmm, SubspaceStats, int], SubspaceGmm]) -> None:
+def improve(
+    trainer: Trainer, update: Callable[[SubspaceGmm, SubspaceStats, int], SubspaceGmm]
+) -> None:
     """One pass of EM."""
     model, positions = subspace_of(trainer), trainer.positions
 
@@ -182,7 +198,13 @@ def improve(trainer: Trainer, update: Callable[[SubspaceGmm, SubspaceStats, int]
                 entries = slice(*np.searchsorted(rows, [own.start, own.stop]))
                 accumulator.begin(positions.get(speaker))
                 accumulator.add(
-                    Labelled(shard.frames[own], selection[own], rows[entries] - own.start, states[entries], weights[entries])
+                    Labelled(
+                        shard.frames[own],
+                        selection[own],
+                        rows[entries] - own.start,
+                        states[entries],
+                        weights[entries],
+                    )
                 )
                 accumulator.end()
             return accumulator.total()

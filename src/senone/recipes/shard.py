@@ -49,7 +49,11 @@ class Entries(NamedTuple):
         frames = ranges(self.starts, self.lengths)
         order = np.argsort(frames, kind="stable")
         weights = np.ones(len(self.states), np.float32) if self.weights is None else self.weights
-        return frames[order], self.states.repeat(self.lengths)[order], weights.repeat(self.lengths)[order]
+        return (
+            frames[order],
+            self.states.repeat(self.lengths)[order],
+            weights.repeat(self.lengths)[order],
+        )
 
 
 class Shard:
@@ -142,7 +146,7 @@ class Shard:
         """Every recording must be long enough for its transcript."""
         emissions: Any = alignment.model.emissions
         compiler, selector = alignment.model.compiler, getattr(emissions, "selector", None)
-        selection = selector and self.selection(selector)
+        selection = self.selection(selector) if selector else np.zeros(0)
 
         def steps_of(number: int) -> Steps:
             recording, own = self.recordings[number], slice(*self.offsets[number : number + 2])
@@ -174,7 +178,9 @@ class Shard:
     def of_stays(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each stay's recording's value."""
         paths = self.paths
-        return values.repeat(np.diff(paths.phone_offsets[paths.word_offsets[paths.utterance_offsets]]))
+        return values.repeat(
+            np.diff(paths.phone_offsets[paths.word_offsets[paths.utterance_offsets]])
+        )
 
     @property
     def stay_weights(self) -> Frames | None:
@@ -220,7 +226,9 @@ class Shard:
         def run(name: str) -> Result:
             own = places[name]
             chosen = [own[i] for i in sample([self.recordings[place] for place in own], frames)]
-            posteriors = speech_posteriors(np.concatenate([states[i] for i in chosen]), self._states)
+            posteriors = speech_posteriors(
+                np.concatenate([states[i] for i in chosen]), self._states
+            )
             joined = np.concatenate([self.frames_of(place) for place in chosen])
             return work(Heard([self.recordings[place] for place in chosen], joined, posteriors))
 

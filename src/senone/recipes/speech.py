@@ -18,7 +18,7 @@ from senone.phonology import Lexicon, Token
 from senone.phonology.spelling import fold
 from senone.progress import Progress
 from senone.recipes.batches import batches_of
-from senone.recipes.failures import Failure, tolerant
+from senone.recipes.failures import Failure, attempt, tolerant
 from senone.recipes.workers import Workers
 from senone.search.guessing import Guesser
 from senone.search.recording import Recording, Sound, by_speaker
@@ -59,7 +59,9 @@ def read_speech(
     places = [(batch, number) for batch in batches for number in range(len(batch.utterances))]
     results = workers.chain(lambda batch, _, jobs: batch.load(jobs), batches, None)
     totals, digest = dict[str, Floats](), xxhash.xxh3_128()
-    for result, (batch, number) in zip(progress.track("Reading", results, len(places)), places, strict=True):
+    for result, (batch, number) in zip(
+        progress.track("Reading", results, len(places)), places, strict=True
+    ):
         u = batch.utterances[number]
         if isinstance(result, Failure) or (guesser and not result.total[0]):
             speech.failures[u.id] = result if isinstance(result, Failure) else _SILENCE
@@ -67,7 +69,9 @@ def read_speech(
         length, duration, total, content = result
         source, tokens = partial(batch.cepstra, number), texts.get(u.id, [])
         speech.recordings.append(
-            Recording(u.id, u.speaker, source, length, duration, tokens, partial(_sound, u), u.language)
+            Recording(
+                u.id, u.speaker, source, length, duration, tokens, partial(_sound, u), u.language
+            )
         )
         totals[u.speaker] = totals.get(u.speaker, 0) + total
         digest.update(ascii((u.id, u.speaker, content, [token.word for token in tokens])).encode())
@@ -117,7 +121,9 @@ def cut_long(speech: Speech, model: Model, workers: Workers, progress: Progress)
         if isinstance(result, Failure):
             speech.failures[whole.id], parts[whole.id] = result, []
             continue
-        parts[whole.id] = [replace(part, source=whole.source, sound=whole.sound) for part in result[0]]
+        parts[whole.id] = [
+            replace(part, source=whole.source, sound=whole.sound) for part in result[0]
+        ]
         speech.means |= {name: mean for name, mean in result[1].items() if name != whole.speaker}
     speech.recordings = [part for r in speech.recordings for part in parts.get(r.id, [r])]
 
@@ -127,7 +133,7 @@ def _cut(
 ) -> Iterator[tuple[list[Recording], dict[str, Floats]] | Failure]:
     from senone.search.cutting import cut
 
-    parts = tolerant(lambda recording: cut(model, recording, jobs))(whole)
+    parts = attempt(cut, model, whole, jobs)
     if isinstance(parts, Failure):
         yield parts
         return

@@ -54,13 +54,25 @@ class Plan:
     def __post_init__(self) -> None:
         until, kinds = self.until, ("gmm", *codebooks.KINDS)
         require(until in STAGES, f"the stages are {', '.join(STAGES)}; {until!r} is not one")
-        require(self.emissions in kinds, f"the emissions are {', '.join(kinds)}, not {self.emissions!r}")
-        require(1 <= self.context_width <= MOST_CONTEXT, f"the context width can be 1 to {MOST_CONTEXT}")
-        require(min(self.seed, self.eigenvoices) >= 0, "the seed and the eigenvoices cannot be negative")
-        require(all(n is None or n > 0 for n in (self.states, self.gaussians)), "sizes must be positive")
+        require(
+            self.emissions in kinds, f"the emissions are {', '.join(kinds)}, not {self.emissions!r}"
+        )
+        require(
+            1 <= self.context_width <= MOST_CONTEXT, f"the context width can be 1 to {MOST_CONTEXT}"
+        )
+        require(
+            min(self.seed, self.eigenvoices) >= 0, "the seed and the eigenvoices cannot be negative"
+        )
+        require(
+            all(n is None or n > 0 for n in (self.states, self.gaussians)), "sizes must be positive"
+        )
         require(until == "sgmm" or not self.subspace, "the subspace options need --until sgmm")
-        require(until != "sgmm" or self.emissions == "gmm", "the subspace model has its own emissions")
-        require("lda" in self.stages or not self.hlda, f"HLDA is part of the lda stage, after {until}")
+        require(
+            until != "sgmm" or self.emissions == "gmm", "the subspace model has its own emissions"
+        )
+        require(
+            "lda" in self.stages or not self.hlda, f"HLDA is part of the lda stage, after {until}"
+        )
 
     @property
     def stages(self) -> list[str]:
@@ -89,7 +101,9 @@ def run_stages(
     data = everything.subset(round(_MONOPHONE_FRAMES * languages), prefer_short=True)
     trainer = Trainer(data, blank, means, plan.seed, progress, checkpoint)
     trainer.do(trainer.set_features, blank.front_end.projection, prior_count=5)
-    trainer.estimate("Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES)
+    trainer.estimate(
+        "Monophones", min(size_for(data.frames).gaussians // 4, size.gaussians), _MONOPHONES
+    )
     if plan.vtln:
         trainer.move_to(everything)
         trainer.estimate("Warps", 0, _WARPS, normalisation.warp_speakers)
@@ -117,7 +131,9 @@ def run_stages(
             classes=classes,
             eagerness=eagerness,
         )
-    trainer.estimate("Mixtures", size.gaussians, _FINAL, normalisation.transform_speakers if adaptive else None)
+    trainer.estimate(
+        "Mixtures", size.gaussians, _FINAL, normalisation.transform_speakers if adaptive else None
+    )
     trainer.do(trainer.update_lexicon)
     if "sgmm" in stages:
         sgmm.train(trainer, plan.subspace or SubspaceOptions(), adaptive)
@@ -148,11 +164,17 @@ def _interim_stages(trainer: Trainer, with_lda: bool, hlda: bool) -> None:
 def finished(trainer: Trainer, fmllr: Fmllr | None) -> Model:
     """The model with its final emissions and the record of its training."""
     record, phones = trainer.record(), trainer.model.phones
-    if unheard := [phones.name(place) for place in range(2, len(phones.symbols)) if not record.phone_frames[place]]:
+    if unheard := [
+        phones.name(place)
+        for place in range(2, len(phones.symbols))
+        if not record.phone_frames[place]
+    ]:
         trainer.progress.note(f"No training speech has these phones: {' '.join(unheard)}")
     model, final = replace(trainer.model, training=record, fmllr=fmllr), trainer.final
     if final is None:
         return model
     if fmllr or model.vtln or model.eigenvoices:
         model = replace(model, fmllr_gmms=trainer.gmms, first_pass=model.first_pass or trainer.gmms)
-    return replace(model, emissions=final, stage="sgmm" if final.kind == "subspace" else model.stage)
+    return replace(
+        model, emissions=final, stage="sgmm" if final.kind == "subspace" else model.stage
+    )

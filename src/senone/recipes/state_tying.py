@@ -88,8 +88,13 @@ class Tying:
             self.method == "senones" or self.is_loss,
             f"tying by {self.method} needs the gaussian or the weighted-entropy distance",
         )
-        require(self.is_loss or self.stop != "gain" or self.min_gain, f"give a least gain for {self.metric}")
-        require(min(self.min_count, self.min_gain or 0) >= 0, "a least gain or count is negative")
+        require(
+            self.is_loss or self.stop != "gain" or self.min_gain,
+            f"give a least gain for {self.metric}",
+        )
+        require(
+            self.min_count >= 0 <= (self.min_gain or 0), "a least gain or count is negative or NaN"
+        )
         require(1 <= self.randomize <= MOST_CHOICES, f"a node can choose among 1 to {MOST_CHOICES}")
         require(self.method == "tree" or self.randomize == 1, "only a tree can be randomised")
         require(self.method != "tree" or self.back_off == "nearest", "a tree needs no back-off")
@@ -116,7 +121,9 @@ class Tying:
             os.path.exists(self.questions),
             f"the questions are auto, phonetic, random or a file, and there is no {self.questions}",
         )
-        return asking.listed_classes(read_questions(self.questions, self.encoding), phones, window, progress)
+        return asking.listed_classes(
+            read_questions(self.questions, self.encoding), phones, window, progress
+        )
 
 
 def context_stats(
@@ -131,7 +138,9 @@ def context_stats(
         paths = shard.paths
         contexts = paths.contexts(phones, hmms, window)
         if folds:
-            contexts = np.column_stack([contexts, shard.of_stays(int32(shard.folds.clip(0, folds)))])
+            contexts = np.column_stack(
+                [contexts, shard.of_stays(int32(shard.folds.clip(0, folds)))]
+            )
         distinct, places = unique_rows(contexts)
         groups = Posteriors(len(distinct), places, paths.starts, shard.stay_weights, paths.lengths)
         if not codebook:
@@ -170,7 +179,9 @@ def tie_states(
 
     fold = by_fold.contexts[:, -1]
     held = [k for k in range(folds) if 0 < (fold == k).sum() < len(fold)]
-    pairs = ((by_fold.narrowed(columns, fold != k), by_fold.narrowed(columns, fold == k)) for k in held)
+    pairs = (
+        (by_fold.narrowed(columns, fold != k), by_fold.narrowed(columns, fold == k)) for k in held
+    )
     reach = most or round(usual * (_REACH if folds > 1 else 1.5))
     held_out = tier.validate(pairs, reach) if held else np.zeros(0)
     size = most or (usual if method.stop in (None, "size") else len(stats.counts) * STATES)
@@ -180,7 +191,9 @@ def tie_states(
     state_map, gains, names, fallbacks = tier.tie(stats, size)
 
     total = stats.counts.sum()
-    trainer.tying = TyingRecord(stats.contexts, stats.counts, tier.roots.states, gains / total, held_out, names)
+    trainer.tying = TyingRecord(
+        stats.contexts, stats.counts, tier.roots.states, gains / total, held_out, names
+    )
     trainer.progress.note(
         f"{state_map.states:,} tied states from {len(stats.counts):,} seen contexts; {tier.stopped}"
     )
@@ -215,7 +228,9 @@ class _Tier:
             self.criterion = Criterion.entropy(width)
         self.tying, self.window, self.jobs, self.stopped = tying, window, trainer.data.jobs, ""
         self.seed = int(trainer.random.integers(2**63))
-        self.asked = asking.questions_for(classes, stats, self.criterion, phones, window, trainer.random)
+        self.asked = asking.questions_for(
+            classes, stats, self.criterion, phones, window, trainer.random
+        )
         self.roots = self.unit_roots = monophone_map(phones, window)
         self.parts = STATES if tying.method == "triphones" else 1
         if self.parts > 1:
@@ -223,7 +238,9 @@ class _Tier:
             self.criterion = self.criterion.summed(STATES)
         usual = _LEAST_GAIN * trainer.gmms.dim / eagerness if tying.metric == "gaussian" else 0
         usual = usual or _LEAST_GAIN * 15 * tying.is_loss / eagerness
-        self.min_gain = usual * (tying.stop in (None, "gain")) if tying.min_gain is None else tying.min_gain
+        self.min_gain = (
+            usual * (tying.stop in (None, "gain")) if tying.min_gain is None else tying.min_gain
+        )
         self.min_count = tying.min_count * self.parts
         self.columns = [window.centre, *[window.width] * (self.parts == 1), *window.neighbours]
         self.columns += [window.width + 2] * (phones.sharing == "tagged")
@@ -261,15 +278,21 @@ class _Tier:
     def _forest(self, units: ContextStats, size: int) -> Forest:
         if self.tying.method == "tree":
             return self._tree(units, size, 0.0, merge=False).forest()
-        least = min(_LEAST_CONTEXT * self.parts, units.counts[(units.contexts >= 0).all(1)].max(initial=0))
-        merged = cluster_contexts(*self._measured(units), self.unit_roots, self.columns, least, self.jobs)
+        least = min(
+            _LEAST_CONTEXT * self.parts, units.counts[(units.contexts >= 0).all(1)].max(initial=0)
+        )
+        merged = cluster_contexts(
+            *self._measured(units), self.unit_roots, self.columns, least, self.jobs
+        )
         if self.tying.method != "exhaustive":
             return merged
         return divide(merged, merged.table(units), self.criterion, size, self.min_count)
 
     def validate(self, folds: Iterable[tuple[ContextStats, ContextStats]], size: int) -> Floats:
         pairs = ((self._units(train), self._units(test)) for train, test in folds)
-        gains = cross_validate(pairs, partial(self._forest, size=size // self.parts), self.criterion)
+        gains = cross_validate(
+            pairs, partial(self._forest, size=size // self.parts), self.criterion
+        )
         return gains[: max(size - self.roots.states, 0) // self.parts + 1]
 
     def tie(
@@ -280,11 +303,15 @@ class _Tier:
         if tying.method == "tree":
             tree = self._tree(units, size, self.min_gain, merge=tying.stop in (None, "gain"))
             columns = tree.state_map.nodes[len(tree.state_map.nodes) - len(tree.gains) :, 0]
-            names = tuple(self.asked[c].names[q] for c, q in zip(columns, tree.questions, strict=True))
+            names = tuple(
+                self.asked[c].names[q] for c, q in zip(columns, tree.questions, strict=True)
+            )
             self.stopped = f"growth stopped because {tree.stopped}"
             return tree.state_map, tree.gains, names, None
         forest = self._forest(units, size)
-        similar = self._tree(units, 2 * size, 0.0, merge=False) if tying.back_off == "nearest" else None
+        similar = (
+            self._tree(units, 2 * size, 0.0, merge=False) if tying.back_off == "nearest" else None
+        )
         state_map, roots = tabulate(
             forest,
             *self._measured(units),

@@ -25,7 +25,10 @@ def learn_vectors(trainer: Trainer, roots: Ints, shifts: Floats) -> None:
     source, heard = sgmm.subspace_of(trainer), roots >= 0
     # The source's own vectors favour the Gaussians of its speakers, and EM would not leave those.
     sizes = np.where(heard, 1, np.diff(source.group_offsets))
-    kept = np.diff(owners(source.group_offsets), prepend=-1).astype(bool) | ~heard[owners(source.group_offsets)]
+    kept = (
+        np.diff(owners(source.group_offsets), prepend=-1).astype(bool)
+        | ~heard[owners(source.group_offsets)]
+    )
     learned = heard.repeat(sizes)
     start = replace(
         source,
@@ -33,17 +36,27 @@ def learn_vectors(trainer: Trainer, roots: Ints, shifts: Floats) -> None:
         group_offsets=offsets_of(sizes),
         substate_weights=np.where(learned, 1, source.substate_weights[kept]),
     )
-    _, firsts, groups = np.unique(np.where(heard, roots, ~np.arange(len(roots))), return_index=True, return_inverse=True)
+    _, firsts, groups = np.unique(
+        np.where(heard, roots, ~np.arange(len(roots))), return_index=True, return_inverse=True
+    )
     tied = start.take(firsts)
     trainer.final = replace(tied, groups=groups, substate_weights=start.substate_weights)
     for _ in range(_ROOT_PASSES):
-        sgmm.improve(trainer, Update("v", vector_prior=_ROOT_PRIOR, renormalise=False, anchors=tied.vectors))
+        sgmm.improve(
+            trainer, Update("v", vector_prior=_ROOT_PRIOR, renormalise=False, anchors=tied.vectors)
+        )
     if source.speaker_size:
         sgmm.locate_speakers(trainer)
     model = sgmm.subspace_of(trainer).take(np.arange(len(roots)))
     pulls = np.tensordot(source.background.gmm.weights, source.precisions @ source.projections, 1)
-    anchors = model.vectors + np.linalg.solve(source.average_metric, (shifts @ pulls).T).T.repeat(sizes, 0)
+    anchors = model.vectors + np.linalg.solve(source.average_metric, (shifts @ pulls).T).T.repeat(
+        sizes, 0
+    )
     trainer.final = replace(model, vectors=anchors)
     for _ in range(_STATE_PASSES):
-        sgmm.improve(trainer, Update("v", vector_prior=_STATE_PRIOR, renormalise=False, anchors=anchors))
-    trainer.final = replace(model, vectors=np.where(learned[:, None], sgmm.subspace_of(trainer).vectors, start.vectors))
+        sgmm.improve(
+            trainer, Update("v", vector_prior=_STATE_PRIOR, renormalise=False, anchors=anchors)
+        )
+    trainer.final = replace(
+        model, vectors=np.where(learned[:, None], sgmm.subspace_of(trainer).vectors, start.vectors)
+    )

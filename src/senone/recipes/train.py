@@ -7,9 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-import senone
 from senone._kernels import isa
 from senone.corpus import Corpus
 from senone.corpus.audio import Audio
@@ -32,6 +30,7 @@ from senone.recipes.training_set import TrainingSet, usable
 from senone.recipes.workers import working
 from senone.search.guessing import Guess, Guesser
 from senone.search.two_pass import LONG
+from senone.version import VERSION
 
 
 def train(
@@ -94,8 +93,15 @@ def train(
         data = TrainingSet(usable(speech, model, len(lexicon.words), progress), workers)
         # A user's own criterion could change under the same name.
         named = not callable(plan.tying.distance)
-        settings = senone.__version__, isa.current(), repr(plan), speech.digest, tuple(classes), model
-        checkpoint = Checkpoint(fingerprint(settings), output and Path(output)) if named else Checkpoint()
+        settings = (
+            VERSION,
+            isa.current(),
+            repr(plan),
+            speech.digest,
+            tuple(classes),
+            model,
+        )
+        checkpoint = Checkpoint(fingerprint(settings), output) if named else Checkpoint()
         model = run_stages(plan, classes, data, model, speech.means, progress, checkpoint)
         rules = None if lexicon.languages else guesser.rules()
     model = replace(model, lexicon=model.words.take(range(len(lexicon.words))), letter_rules=rules)
@@ -106,18 +112,29 @@ def train(
 
 
 def _joined(
-    corpus: Corpus | Mapping[str, Corpus], lexicon: Lexicon | Mapping[str, Lexicon], sharing: str | None
+    corpus: Corpus | Mapping[str, Corpus],
+    lexicon: Lexicon | Mapping[str, Lexicon],
+    sharing: str | None,
 ) -> tuple[Corpus, Lexicon, PhoneSet]:
     if isinstance(corpus, Corpus) and isinstance(lexicon, Lexicon):
         require(not sharing, "sharing needs several languages")
         return corpus, lexicon, PhoneSet.of(lexicon.symbols, lexicon.alphabet)
-    if isinstance(corpus, Corpus) or isinstance(lexicon, Lexicon) or not corpus or set(corpus) != set(lexicon):
+    if (
+        isinstance(corpus, Corpus)
+        or isinstance(lexicon, Lexicon)
+        or not corpus
+        or set(corpus) != set(lexicon)
+    ):
         raise InputError("give a corpus and a lexicon for each language")
     for code in corpus:
         require(re.fullmatch(r"\w[\w.-]*", code), f"{code!r} cannot be a language's code")
     lexicons = {code: lexicon[code] for code in sorted(corpus)}
     phones = PhoneSet.universal(lexicons, sharing or "tagged")
-    return Corpus.joined({code: corpus[code] for code in lexicons}), Lexicon.joined(lexicons), phones
+    return (
+        Corpus.joined({code: corpus[code] for code in lexicons}),
+        Lexicon.joined(lexicons),
+        phones,
+    )
 
 
 def _front_end(name: str, rate: int, has_lda: bool) -> FrontEnd:

@@ -39,7 +39,9 @@ class TrainingSet:
         self._speakers = _numbered(recording.speaker for recording in recordings)
         self._languages = _numbered(recording.language for recording in recordings)
         self.frames, self.speakers = int(self._lengths.sum()), int(self._speakers.max()) + 1
-        parts = [slice(*p) for p in pairwise(even_cuts(self._lengths, -(-self.frames // SHARD_FRAMES)))]
+        parts = [
+            slice(*p) for p in pairwise(even_cuts(self._lengths, -(-self.frames // SHARD_FRAMES)))
+        ]
         held: Counter[tuple[str, int]] = Counter()
         for number, part in enumerate(parts):
             for recording in recordings[part]:
@@ -89,7 +91,10 @@ class TrainingSet:
             own = self._languages[order] == language
             heard[own] = np.cumsum(lengths[order[own]])
         order = order[np.argsort(heard, kind="stable")]
-        chosen = [self.recordings[i] for i in order[: np.searchsorted(np.cumsum(lengths[order]), frames) + 1]]
+        chosen = [
+            self.recordings[i]
+            for i in order[: np.searchsorted(np.cumsum(lengths[order]), frames) + 1]
+        ]
         wanted = {(recording.id, recording.first) for recording in chosen}
 
         def pick(shard: Shard, _: None, jobs: int) -> list[Recording]:
@@ -99,10 +104,14 @@ class TrainingSet:
 
     def total(self, accumulate: Callable[[Shard], Result], setup: Setup) -> Result:
         """`accumulate` may be sent to other machines, with all that it refers to."""
-        return self.workers.total(lambda s, to, jobs: accumulate(s.bring_to(to, jobs)), self.shards, setup)
+        return self.workers.total(
+            lambda s, to, jobs: accumulate(s.bring_to(to, jobs)), self.shards, setup
+        )
 
     def chain(self, work: Callable[[Shard], Iterable[Result]], setup: Setup) -> Iterator[Result]:
-        return self.workers.chain(lambda s, to, jobs: work(s.bring_to(to, jobs)), self.shards, setup)
+        return self.workers.chain(
+            lambda s, to, jobs: work(s.bring_to(to, jobs)), self.shards, setup
+        )
 
 
 def usable(speech: Speech, model: Model, known_words: int, progress: Progress) -> list[Recording]:
@@ -124,7 +133,10 @@ def usable(speech: Speech, model: Model, known_words: int, progress: Progress) -
             known = known or words.min() < known_words
     # A long recording has failed only if none of its parts can be used.
     if partly := reasons.keys() & {recording.id for recording in kept}:
-        progress.note(f"Stretches of {len(partly)} long recordings, such as {min(partly)}, match their transcripts too poorly to train on")
+        progress.note(
+            f"Stretches of {len(partly)} long recordings, such as {min(partly)}, match their "
+            "transcripts too poorly to train on"
+        )
     for name in (name for name in reasons if name not in partly):
         progress.failed(name, reasons[name])
     if not kept:

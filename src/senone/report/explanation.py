@@ -38,15 +38,21 @@ def explain(
         require(place >= 0 or symbol == EDGE, f"the model has no phone {symbol!r}")
     units = known.units().reshape(len(known.symbols), len(POSITION_NAMES), -1)
     numbers = np.where(places < 0, 0, units[places, POSITION_NAMES.index("inside"), 0]).tolist()
-    numbers[window.centre], *tags = units[places[window.centre], POSITION_NAMES.index(position)].tolist()
+    numbers[window.centre], *tags = units[
+        places[window.centre], POSITION_NAMES.index(position)
+    ].tolist()
     explanations = []
-    for kind in dict.fromkeys(k for k in model.hmms.classes[numbers[window.centre]].tolist() if k >= 0):
+    for kind in dict.fromkeys(
+        k for k in model.hmms.classes[numbers[window.centre]].tolist() if k >= 0
+    ):
         context = [*numbers, kind, *tags]
         answers, state = trace(model.state_map, context)
         steps = [
             (
                 wording.question(node),
-                ("no", "yes")[branch] if wording.is_question(node) else wording.values[column][context[column]],
+                ("no", "yes")[branch]
+                if wording.is_question(node)
+                else wording.values[column][context[column]],
             )
             for node, column, _, branch in answers
         ]
@@ -56,7 +62,9 @@ def explain(
 
 def contexts_in(model: Model, state: int) -> list[tuple[str, float]]:
     """The state's contexts in the training speech, with their frames, the commonest first."""
-    require(0 <= state < model.state_map.states, f"the states are 0 to {model.state_map.states - 1}")
+    require(
+        0 <= state < model.state_map.states, f"the states are 0 to {model.state_map.states - 1}"
+    )
     if not (record := model.training and model.training.tying):
         raise InputError("the model has no record of the contexts that its states were tied on")
     own, wording = np.flatnonzero(model.state_map(record.contexts) == state), Wording(model)

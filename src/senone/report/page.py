@@ -37,8 +37,16 @@ def write_report(model: Model, path: PathLike, title: str = "Model") -> None:
         inventory=[(sound, " ".join(names)) for sound, names in inventory.items()],
         mapping=[astuple(row) for row in (record.mapping if record else ())],
         coverage=[(row.width, *_percentages(row)) for row in (record.coverage if record else ())],
-        shared=[(code, row.width, *_percentages(row)) for code, rows in mutual_coverage(model).items() for row in rows[::2]],
-        example=" ".join(["*"] * model.window.centre + [wording.values[0][-1]] + ["*"] * (model.window.width - model.window.centre - 1)),
+        shared=[
+            (code, row.width, *_percentages(row))
+            for code, rows in mutual_coverage(model).items()
+            for row in rows[::2]
+        ],
+        example=" ".join(
+            ["*"] * model.window.centre
+            + [wording.values[0][-1]]
+            + ["*"] * (model.window.width - model.window.centre - 1)
+        ),
         tree=_tree(model, wording),
     )
     write_text(path, page)

@@ -48,7 +48,9 @@ def plots(model: Model, wording: Wording) -> Iterator[Plot]:
             3 if model.tying == "triphones" else 1,
         )
     if record:
-        yield _plot("State occupancy", "Frames of training speech in each state.", _occupancy, record)
+        yield _plot(
+            "State occupancy", "Frames of training speech in each state.", _occupancy, record
+        )
         yield _plot(
             "Polyphone types against context width",
             "Distinct runs of phones in the training speech, across words.",
@@ -80,7 +82,9 @@ def _plot(title: str, caption: str, draw: Callable[..., None], *data: object) ->
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure, text = Figure((5.4, 3.4), layout="tight"), io.StringIO()
         draw(figure.subplots(), *data)
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
     return Plot(title, caption, text.getvalue()[text.getvalue().index("<svg") :])
 
 
@@ -129,7 +133,9 @@ def _vowels(axes: Any, model: Model, wording: Wording) -> None:
     assert isinstance(model.emissions, SubspaceGmm)
     window, sounds, states = model.window, model.phones.ipa(), {}
     # If the phones' names do not tell which are vowels, all of them are shown.
-    vowels = [p for p, sound in enumerate(sounds) if sound and is_vowel(sound)] or range(2, len(sounds))
+    vowels = [p for p, sound in enumerate(sounds) if sound and is_vowel(sound)] or range(
+        2, len(sounds)
+    )
     for number in dict.fromkeys(model.phones.numbers[list(vowels), 0].tolist()):
         walk = model.state_map.reachable({window.centre: number, window.width: 1})
         states[wording.values[0][number]] = [~at for at in walk if at < 0]

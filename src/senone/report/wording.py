@@ -42,8 +42,7 @@ class Wording:
         return bool(state_map.partitions[state_map.nodes[node, 1]].max() == 1)
 
     def question(self, node: int) -> str:
-        state_map = self._model.state_map
-        column, row, _ = state_map.nodes[node].tolist()
+        column = self._model.state_map.nodes[node, 0]
         if not self.is_question(node):
             return f"which {self.columns[column]}?"
         return f"is the {self.columns[column]} {self.subject(node)}?"
@@ -53,13 +52,21 @@ class Wording:
         state_map = self._model.state_map
         column, row, _ = state_map.nodes[node].tolist()
         branches, names = state_map.partitions[row], self.values[column]
-        members = [name for value, name in enumerate(names) if name and branches[min(value, len(branches) - 1)]]
-        return self.names[node].strip() or (members[0] if len(members) == 1 else f"in {{{' '.join(members)}}}")
+        members = [
+            name
+            for value, name in enumerate(names)
+            if name and branches[min(value, len(branches) - 1)]
+        ]
+        return self.names[node].strip() or (
+            members[0] if len(members) == 1 else f"in {{{' '.join(members)}}}"
+        )
 
     def context(self, row: Sequence[int]) -> str:
         """Such as `K [AE] T, state 2, inside`."""
         window = self._model.window
-        names = [own[value] if value >= 0 else "*" for own, value in zip(self.values, row, strict=False)]
+        names = [
+            own[value] if value >= 0 else "*" for own, value in zip(self.values, row, strict=False)
+        ]
         names[window.centre] = f"[{names[window.centre]}]"
         state, *tags = names[window.width :]
         return ", ".join([" ".join(names[: window.width]), f"state {state}", *tags])

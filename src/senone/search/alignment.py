@@ -7,9 +7,6 @@ from dataclasses import dataclass, field
 
 from senone.formats.intervals import Interval
 
-# What a word that was not spoken is given, in seconds, so that no word is lost from the output.
-_TOKEN_LENGTH = 0.005
-
 
 @dataclass(frozen=True)
 class Alignment:
@@ -46,28 +43,9 @@ class Alignment:
             intervals = [i.shifted(start) for start, part in parts for i in getattr(part, name)]
             # Rounding to samples can take a part's last interval just past the next one's start.
             ends = [*(interval.start for interval in intervals[1:]), duration]
-            return [i if i.end <= end else i._replace(end=end) for i, end in zip(intervals, ends, strict=False)]
+            return [
+                i if i.end <= end else i._replace(end=end)
+                for i, end in zip(intervals, ends, strict=False)
+            ]
 
         return Alignment(tier("words"), tier("phones"), duration, tier("flags"), tier("languages"))
-
-
-def make_room(
-    words: list[list[Interval]], first: int, last: int, filler: str, duration: float
-) -> None:
-    """Give words[first:last], which have no phones, a sliver each of the time between their
-    neighbours or, if there is none, of the nearest phone.
-    """
-    start = words[first - 1][-1].end if first else 0.0
-    end = next((phones[0].start for phones in words[last:] if phones), duration)
-    wanted = _TOKEN_LENGTH * (last - first)
-    if end - start < _TOKEN_LENGTH and first:
-        phone = words[first - 1][-1]
-        start = round(start - min(wanted, (phone.end - phone.start) / 2), 7)
-        words[first - 1][-1] = phone._replace(end=start)
-    elif end - start < _TOKEN_LENGTH:
-        phone = words[last][0]
-        end = round(end + min(wanted, (phone.end - phone.start) / 2), 7)
-        words[last][0] = phone._replace(start=end)
-    step = min(end - start, wanted) / (last - first)
-    times = [min(round(start + k * step, 7), end) for k in range(last - first + 1)]
-    words[first:last] = [[Interval(a, b, filler, 0.0)] for a, b in zip(times, times[1:], strict=False)]

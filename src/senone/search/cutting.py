@@ -36,7 +36,9 @@ def cut(model: Model, recording: Recording, jobs: int | None) -> list[Recording]
         bounds = _anchors(model, recording, jobs)
     else:
         bounds = [(frame, 0) for frame in quiet_places(cepstra, 400, 1500)]
-    parts = [recording.part(a, b, recording.tokens[i:j], mfcc) for (a, i), (b, j) in pairwise(bounds)]
+    parts = [
+        recording.part(a, b, recording.tokens[i:j], mfcc) for (a, i), (b, j) in pairwise(bounds)
+    ]
     speakers = speakers_of([part.cepstra for part in parts]).tolist()
     if not max(speakers):
         return parts
@@ -87,5 +89,5 @@ def _recognise(model: Model, recording: Recording, written: Ints, jobs: int | No
         return None
 
     stretches = each(recognise, list(pairwise(quiet_places(cepstra, *_STRETCH))), jobs)
-    nothing = Heard(*[np.zeros(0, int)] * 3, np.zeros(0))
+    nothing = Heard(none := np.zeros(0, int), none, none, np.zeros(0))
     return Heard(*map(np.concatenate, zip(nothing, *filter(None, stretches), strict=True)))

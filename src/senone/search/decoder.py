@@ -26,7 +26,7 @@ from senone.search.two_pass import Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
 # Diagonal Gaussians overstate their evidence more than full ones do.
-_LM_WEIGHTS = {"gmm": 15.0, "subspace": 12.0, "semi-continuous": 10.0, "discrete": 8.0}
+_LM_WEIGHTS = {"gmm": 15.0, "subspace": 12.0, "semi-continuous": 11.0, "discrete": 10.0}
 _FIRST_BEAM_SHARE = 0.65
 # Paths that cost this much more than the best, in nats, no longer lower a confidence.
 _RIVAL_BEAM = 6.0
@@ -117,7 +117,9 @@ class Decoder:
     def search(
         self, frames: Frames, speaker: Speaker, beam: float, with_confidences: bool = True
     ) -> Hypothesis:
-        scale = 1 / (self.settings.lm_weight or self.model.lm_weight or _LM_WEIGHTS[speaker.emissions.kind])
+        scale = 1 / (
+            self.settings.lm_weight or self.model.lm_weight or _LM_WEIGHTS[speaker.emissions.kind]
+        )
         most = self.settings.max_active
         complete, _, steps, rivals = beam_search(
             self.graph, speaker.prepare(frames), scale, beam, most, _RIVAL_BEAM * with_confidences

@@ -29,7 +29,9 @@ def language_of(language_model: LanguageModel, lexicon: Lexicon) -> str | None:
     if len(lexicon.languages) < 2:
         return None
     known = [word for word in language_model.vocabulary if lexicon.find(word) is not None]
-    counts = {c: sum(lexicon.find(word, c) is not None for word in known) for c in lexicon.languages}
+    counts = {
+        c: sum(lexicon.find(word, c) is not None for word in known) for c in lexicon.languages
+    }
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] >= 0.9 * len(known) else None
 

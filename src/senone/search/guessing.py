@@ -31,7 +31,9 @@ class Guesser:
         if language not in self._rules:
             from senone.model.letter_learning import learn_rules
 
-            self._rules[language] = learn_rules(self.lexicon.only(language) if language else self.lexicon)
+            self._rules[language] = learn_rules(
+                self.lexicon.only(language) if language else self.lexicon
+            )
         return self._rules[language]
 
     def complete(
@@ -67,10 +69,15 @@ class Guesser:
     def _pronounce(self, words: list[str], language: str | None) -> list[tuple[str, ...]]:
         if callable(self._how):
             given = [self._how(word) or () for word in words]
-            return [tuple(phones.split() if isinstance(phones, str) else phones) for phones in given]
+            return [
+                tuple(phones.split() if isinstance(phones, str) else phones) for phones in given
+            ]
         if self.lexicon.alphabet == "graphemes":
             known = set(self.lexicon.symbols)
-            spelt = ([g if g in known else unicodedata.normalize("NFD", g)[0] for g in graphemes(w)] for w in words)
+            spelt = (
+                [g if g in known else unicodedata.normalize("NFD", g)[0] for g in graphemes(w)]
+                for w in words
+            )
             return [tuple(letters) if known.issuperset(letters) else () for letters in spelt]
         rules = self.rules(language) if words else None
         return rules.pronounce(words) if rules else [()] * len(words)

@@ -17,7 +17,7 @@ _ACOUSTIC_SCALE = 0.15
 _BEAM, _MOST_ACTIVE = 8.0, 400
 _PAUSE = 0.05  # the chance of one after any phone
 # Costs overstate the evidence, as the frames are not independent.
-_SHARPNESS = 0.25
+_SHARPNESS = 0.1
 
 
 class Identifier:
@@ -44,12 +44,19 @@ class Identifier:
             raise InputError("the recording is silent")
         # A minute of speech leaves no doubt.
         cepstra = cepstra[audible.argmax() :][:6000]
-        scorer = unadapted(self.model).prepare(front_end.projection(cepstra, front_end.mean([cepstra])))
+        scorer = unadapted(self.model).prepare(
+            front_end.projection(cepstra, front_end.mean([cepstra]))
+        )
         costs = np.array(
-            [beam_search(g, scorer, _ACOUSTIC_SCALE, _BEAM, _MOST_ACTIVE)[1] for g in self._graphs.values()]
+            [
+                beam_search(g, scorer, _ACOUSTIC_SCALE, _BEAM, _MOST_ACTIVE)[1]
+                for g in self._graphs.values()
+            ]
         )
         odds = np.exp(_SHARPNESS * (costs.min() - costs))
-        ranked = sorted(zip(self._graphs, (odds / odds.sum()).tolist(), strict=True), key=lambda p: -p[1])
+        ranked = sorted(
+            zip(self._graphs, (odds / odds.sum()).tolist(), strict=True), key=lambda p: -p[1]
+        )
         return dict(ranked)
 
 

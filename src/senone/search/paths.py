@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from senone.arrays import Floats, Ints, int32, offsets_of, owners, ranges, sum_by
+from senone.arrays import Ints, int32, offsets_of, owners, ranges
 from senone.hmm import Hmms, TransitionStats, Window
 from senone.hmm.graphs import Pronunciations
 from senone.phonology import PhoneSet
@@ -73,7 +73,9 @@ class Paths:
 
     def symbols(self) -> Ints:
         """Each frame's phone, as a place in the model's symbols."""
-        return (self.units // POSITIONS).repeat(np.add.reduceat(self.lengths, self.phone_offsets[:-1]))
+        return (self.units // POSITIONS).repeat(
+            np.add.reduceat(self.lengths, self.phone_offsets[:-1])
+        )
 
     def polyphones(self) -> Ints:
         """(n, 5): the symbols around each phone of speech. A pause is like an utterance's edge."""

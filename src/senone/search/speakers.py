@@ -42,11 +42,12 @@ class Pause:
         for _ in range(2):
             moments = kept.mean(0, float)[None], kept.var(0, float)[None] + floor
             gmm = DiagonalGmms(np.arange(2), np.ones(1), *moments)
-            kept = frames[np.argsort(-gmm.log_likelihoods(frames, 1)[:, 0])[: round(K * len(frames))]]
+            kept = frames[
+                np.argsort(-gmm.log_likelihoods(frames, 1)[:, 0])[: len(frames) * 85 // 100]
+            ]
         walk = model.state_map.reachable({model.window.centre: int(model.phones.numbers[0, -1])})
         return Pause(tuple(~at for at in walk if at < 0), gmm)
 
-K=0.85
 
 @dataclass(frozen=True, eq=False)
 class Speaker:
@@ -69,7 +70,9 @@ class Speaker:
         scorer = self.emissions.prepare(features := self.features(frames), self.position)
         if not self.pause:
             return scorer
-        return FlooredScorer(scorer, self.pause.states, self.pause.gmm.log_likelihoods(features, 1)[:, 0])
+        return FlooredScorer(
+            scorer, self.pause.states, self.pause.gmm.log_likelihoods(features, 1)[:, 0]
+        )
 
 
 def unadapted(model: Model) -> Speaker:

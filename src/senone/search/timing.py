@@ -71,7 +71,9 @@ class Reviewed(NamedTuple):
         ahead = self.margins.cumsum(dtype=float)
         return float((np.maximum.accumulate(np.maximum(ahead, 0)) - ahead).max())
 
-    def words(self, model: Model, timing: Timing, cepstra: Frames, start: float, end: float) -> list[Spoken]:
+    def words(
+        self, model: Model, timing: Timing, cepstra: Frames, start: float, end: float
+    ) -> list[Spoken]:
         """The frames run from `start` to `end`, in seconds."""
         path, mfcc, lexicon = self.path, model.front_end.mfcc, model.compiler.pronunciations
         bounds = path.phone_bounds()
@@ -79,7 +81,9 @@ class Reviewed(NamedTuple):
         if not model.imported if timing.refine is None else timing.refine:
             spectra = mfcc.band_energies(cepstra, _LOUDNESS)
             places = refine(spectra, int32(bounds), _SHARPNESS, _SPREAD).round(2)
-        shortest = _SHORTEST_PAUSE * (not model.imported) if timing.min_pause is None else timing.min_pause
+        shortest = (
+            _SHORTEST_PAUSE * (not model.imported) if timing.min_pause is None else timing.min_pause
+        )
         times = (start + places * (mfcc.shift / mfcc.sample_rate)).round(7).tolist()
         times[-1] = end
         fits = np.add.reduceat(self.margins, bounds[:-1], dtype=float) / lengths

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from senone.arrays import Ints, int32
+from senone.arrays import Ints
 from senone.hmm import Graph
 from senone.phonology import Lexicon, Token
 
@@ -17,7 +17,9 @@ UNSPOKEN, _REPLACED = 5.0, 3.0
 
 
 def _graph(arcs: Sequence[tuple[Ints, Ints, Ints | int, float]], finals: np.ndarray) -> Graph:
-    sources, targets, words, costs = map(np.concatenate, zip(*(np.broadcast_arrays(*arc) for arc in arcs), strict=True))
+    sources, targets, words, costs = map(
+        np.concatenate, zip(*(np.broadcast_arrays(*arc) for arc in arcs), strict=True)
+    )
     return Graph.from_arrays(sources, targets, words, np.full(len(words), -1), costs, finals)
 
 
@@ -59,22 +61,3 @@ def tolerant(words: Ints, filler: int) -> Graph:
         ],
         finals,
     )
-
-
-def places_in(spoken: Ints, words: Ints, filler: int) -> Ints:
-    """For each word of a path through `tolerant`, its place in the transcript, or -1.
-
-    The transcript's own fillers take the first of the path's that lie in the right gap.
-    """
-    places, written, at = np.full(len(spoken), -1), words.tolist(), 0
-    waiting: list[int] = []
-    for number, word in enumerate([*spoken.tolist(), None]):
-        if word == filler:
-            waiting.append(number)
-            continue
-        found = len(written) if word is None else written.index(word, at)
-        own = [place for place in range(at, found) if written[place] == filler][: len(waiting)]
-        places[waiting[: len(own)]], waiting = own, []
-        if word is not None:
-            places[number], at = found, found + 1
-    return int32(places)

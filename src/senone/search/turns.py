@@ -1,4 +1,4 @@
-"""A long recording with no words to go by: where it pauses, and which of its parts share a voice."""
+"""A long recording by its sound alone: where it pauses, and which parts share a voice."""
 
 from __future__ import annotations
 

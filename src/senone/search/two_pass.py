@@ -62,7 +62,9 @@ def listen(
         # A recording that fails here fails again, and is reported, in the second pass.
         with suppress(InputError):
             frames = voice.frames(recording := recordings[place])
-            if recording.duration <= LONG and (path := listener.first_pass(frames, recording.tokens)):
+            if recording.duration <= LONG and (
+                path := listener.first_pass(frames, recording.tokens)
+            ):
                 return recording, frames, path.speech_states(), path.symbols() == 0
         return None
 
@@ -77,7 +79,9 @@ def listen(
         frames = tuple(front_end.projection(part, mean) for part in cepstra)
     speaker = adapt(model, listener.method, joined := np.concatenate(frames), posteriors)
     if listener.method == "fmllr":
-        speaker = replace(speaker, pause=Pause.fit(model, speaker.features(joined[np.concatenate(pauses)])))
+        speaker = replace(
+            speaker, pause=Pause.fit(model, speaker.features(joined[np.concatenate(pauses)]))
+        )
     return Voice(front_end, mean, speaker, warp)
 
 

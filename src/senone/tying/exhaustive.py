@@ -66,7 +66,7 @@ def divide(
         return len(classes) - 1
 
     tops = [add_class([top]) for top in merged.tops.tolist()]
-    made, gains, children = [], [], []
+    made, gains, children = list[int](), [], []
     while waiting and len(tops) + len(made) < size:
         loss, number, *halves = heapq.heappop(waiting)
         made.append(number)

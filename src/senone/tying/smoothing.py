@@ -51,7 +51,9 @@ def predict_means(
 
     def refine(members: Ints) -> None:
         own = contexts[members]
-        known = np.argsort(-counts[members], kind="stable")[: min(_MOST_SEEN, (counts[members] > 0).sum())]
+        known = np.argsort(-counts[members], kind="stable")[
+            : min(_MOST_SEEN, (counts[members] > 0).sum())
+        ]
         if not likeness or own.min() < 0:
             return
         alike = [table[own[:, at, None], own[known, at]] for at, table in likeness.items()]
@@ -60,7 +62,9 @@ def predict_means(
         kernel *= 0.75 + 0.25 * (own[:, window.width + 1, None] == own[known, window.width + 1])
         for dims in bands:
             spread = kernel[known] + np.diag(noise[members[known]] / signal[dims].mean())
-            means[members[:, None], dims] += kernel @ np.linalg.solve(spread, residuals[members[known, None], dims])
+            means[members[:, None], dims] += kernel @ np.linalg.solve(
+                spread, residuals[members[known, None], dims]
+            )
 
     groups = np.split(np.argsort(roots, kind="stable"), np.cumsum(np.bincount(roots)))
     each(refine, [members for members in groups if len(members)], jobs)
@@ -72,18 +76,22 @@ def _regress(clues: Floats, observed: Floats, counts: Floats, roots: Ints, state
     seen, size = counts > 0, roots.max() + 1
     trust = counts[seen, None] / (counts[seen, None] + _HALF_TRUSTED)
     weights = np.maximum(sum_by(roots[seen], trust, size), 1e-30)
-    means, centres = ((sum_by(roots[seen], own[seen] * trust, size) / weights)[roots] for own in (observed, clues))
+    means, centres = (
+        (sum_by(roots[seen], own[seen] * trust, size) / weights)[roots] for own in (observed, clues)
+    )
     clues = clues - centres
     for state in np.unique(states):
         own = states == state
         weighted = clues[own & seen] * trust[own[seen]]
         curvature = weighted.T @ clues[own & seen] + _RIDGE * np.eye(clues.shape[1])
-        means[own] += clues[own] @ np.linalg.solve(curvature, weighted.T @ (observed[own & seen] - means[own & seen]))
+        means[own] += clues[own] @ np.linalg.solve(
+            curvature, weighted.T @ (observed[own & seen] - means[own & seen])
+        )
     return np.asarray(means)
 
 
 def _edges(stats: ContextStats, observed: Floats, window: Window) -> list[Floats]:
-    """How each phone starts and how it ends (phones, dim). The outside is like silence, number 1."""
+    """How each phone starts and ends (phones, dim). The outside is like silence, number 1."""
     phones, states = stats.contexts[:, window.centre], stats.contexts[:, window.width]
     size, edges = max(stats.contexts[:, : window.width].max(), 1) + 1, []
     for state in (0, 2):
@@ -98,4 +106,6 @@ def _likeness(sounds: Floats) -> Floats:
     """(n, n), from 0 to 1."""
     squares = (sounds**2).sum(1)
     apart = np.maximum(squares[:, None] + squares - 2 * sounds @ sounds.T, 0)
-    return np.asarray(0.75 * np.exp(-2 * apart / (apart.mean() + 1e-9)) + 0.25 * np.eye(len(sounds)))
+    return np.asarray(
+        0.75 * np.exp(-2 * apart / (apart.mean() + 1e-9)) + 0.25 * np.eye(len(sounds))
+    )

@@ -37,7 +37,9 @@ def cluster_contexts(
     usable &= (stats.contexts[:, columns] >= 0).all(1)
     require(usable.any(), "no context has been seen often enough to cluster")
     order = np.flatnonzero(usable)[np.lexsort((-stats.counts[usable], root[usable]))]
-    groups = [g[:_MOST_IN_A_ROOT] for g in np.split(order, np.flatnonzero(np.diff(root[order])) + 1)]
+    groups = [
+        g[:_MOST_IN_A_ROOT] for g in np.split(order, np.flatnonzero(np.diff(root[order])) + 1)
+    ]
     linkages = each(
         lambda own: agglomerate(stats.rows[own], metric, counts=stats.counts[own], jobs=1),
         groups,

@@ -85,7 +85,9 @@ def grow_tree(
     masks = [np.pad(mask, ((0, 0), (0, values - mask.shape[1]))) for mask in questions]
     require(1 <= randomize <= MOST_CHOICES, f"a node can choose among 1 to {MOST_CHOICES} splits")
     least = np.where(True if splittable is None else splittable, min_count, np.inf)
-    seeds = np.random.SeedSequence(seed).generate_state(roots.states, np.uint64) if randomize > 1 else 0
+    seeds = (
+        np.random.SeedSequence(seed).generate_state(roots.states, np.uint64) if randomize > 1 else 0
+    )
     rules = np.broadcast(least, min_gain, randomize, seeds, np.arange(roots.states))
     splitters = _splitters(stats, masks, criterion, roots, [rule[:4] for rule in rules])
     wanted = max(0, max_leaves - roots.states)

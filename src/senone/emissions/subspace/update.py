@@ -130,7 +130,9 @@ class Update:
         spreads = float32(outer_rows(directions))
         prior = self.vector_prior * model.average_metric
         centre = stats.occupancy.sum(1) @ model.vectors / stats.occupancy.sum()
-        held = (np.tile(centre, (len(model.vectors), 1)) if self.anchors is None else self.anchors) @ prior
+        held = (
+            np.tile(centre, (len(model.vectors), 1)) if self.anchors is None else self.anchors
+        ) @ prior
 
         def block(piece: slice) -> Floats:
             vectors, occupancy = model.vectors[piece], stats.occupancy[piece]

@@ -1,0 +1,3 @@
+from senone.arrays import Floats, Frames, Ints
+
+def follow(likelihoods: Frames, chain: Ints, move: float) -> tuple[Frames, Floats, float]: ...
