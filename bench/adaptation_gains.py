@@ -15,10 +15,13 @@ from comparison import Comparison, arguments, relative_gain, show_accuracy
 from senone.adaptation import map_update, mllr_update
 from senone.parallel import each, one_blas_thread
 from senone.progress import SILENT
-from senone.recipes.speech import read_speech
+from senone.recipes.speech import Speech, read_speech
+from senone.recipes.workers import Workers
+from senone.search.guessing import Guesser
+from senone.search.recording import Recording, by_speaker
 from senone.search.scoring import word_errors
 from senone.search.speakers import Speaker, speech_posteriors
-from senone.search.two_pass import Recording, Voice, listen
+from senone.search.two_pass import Voice, listen
 
 FOLDS = 5
 SECONDS = (2, 5, 10, 20, 40)
@@ -39,11 +42,15 @@ def errors_of(
     return np.array(each(count, recordings, None))
 
 
+def transcribed(corpus: senone.Corpus, model: senone.Model) -> Speech:
+    return read_speech(corpus, model.front_end, Guesser(model.words, None), Workers(), SILENT)
+
+
 def per_utterance(
     model: senone.Model, run: Comparison, corpus: senone.Corpus
 ) -> dict[str, np.ndarray]:
     """For each method, rows of errors, words, the utterance's seconds and its share of the time."""
-    speech, results = read_speech(corpus, model.front_end, model.words, None, SILENT), {}
+    speech, results = transcribed(corpus, model), {}
     for method in ("none", "eigenvoice", "fmllr"):
         decoder = senone.Decoder(model, senone.LanguageModel.load(run.lm), adapt=method)
         started = time.process_time()
@@ -115,17 +122,8 @@ def first_seconds(
     for recording in recordings:
         words = [w for w in aligner.align_recording(recording, voice).words if w.end <= seconds]
         if words:
-            samples, rate = recording.sound()
-            sound = samples[: round(words[-1].end * rate)], rate
-            cepstra = aligner.model.front_end.mfcc(*sound)
-            kept.append(
-                replace(
-                    recording,
-                    cepstra=cepstra,
-                    tokens=recording.tokens[: len(words)],
-                    sound=lambda s=sound: s,
-                )
-            )
+            frames, mfcc = round(100 * words[-1].end), aligner.model.front_end.mfcc
+            kept.append(recording.part(0, frames, recording.tokens[: len(words)], mfcc))
         seconds -= recording.duration
     return kept
 
@@ -135,8 +133,7 @@ def gains_by_seconds(
 ) -> None:
     """Adapt on the test set's speech, and recognise other speech of the same speakers."""
     pool, speech = (
-        read_speech(senone.Corpus.load(run.wav(part)), model.front_end, model.words, None, SILENT)
-        for part in ("test", "dev")
+        transcribed(senone.Corpus.load(run.wav(part)), model) for part in ("test", "dev")
     )
     language_model, settings = senone.LanguageModel.load(run.lm), senone.Decoding(beam=10)
     decoders = {m: senone.Decoder(m, language_model, settings=settings) for m in (model, warping)}
@@ -148,7 +145,7 @@ def gains_by_seconds(
     for seconds in SECONDS:
         heard = {
             s: first_seconds(plain.aligner, own, speech.means[s], seconds)
-            for s, own in pool.by_speaker().items()
+            for s, own in by_speaker(pool.recordings).items()
         }
         for method in ("eigenvoice", "fmllr", "mllr", "map", "vtln"):
             voices = {
@@ -156,8 +153,10 @@ def gains_by_seconds(
                 for s, own in heard.items()
             }
             if method == "vtln":
-                for s, own in speech.by_speaker().items():
-                    cepstra = (r.warped_cepstra(warping.front_end, voices[s].warp) for r in own)
+                for s, own in by_speaker(speech.recordings).items():
+                    cepstra = (
+                        r.warped_cepstra(warping.front_end.mfcc, voices[s].warp) for r in own
+                    )
                     voices[s] = replace(voices[s], mean=warping.front_end.mean(cepstra))
             decoder = decoders[warping if method == "vtln" else model]
             errors = errors_of(decoder, speech.recordings, lambda r, v=voices: v[r.speaker])

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 import senone
 from kaldi_peer import KaldiPeer
@@ -14,17 +16,28 @@ from senone.formats.hypotheses import read_hypotheses
 from senone.search.scoring import word_errors
 from workspace import SENONE, Cost, timed, wav_copy
 
+# For the curves that take dozens of decodings. Every system on a curve has the same search.
+QUICK = ("--beam", 10, "--max-active", 2500)
+
 
 def arguments(description: str, *peers: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, required=True, help="holds corpora/, formats/, tools/")
     parser.add_argument("--work", type=Path, required=True, help="for WAV copies and results")
+    parser.add_argument("--only", nargs="+", metavar="PART", help="run only these functions")
     if "kaldi" in peers:
         parser.add_argument("--kaldi-bin", type=Path, required=True, help="Kaldi's programs")
         parser.add_argument("--recipes", type=Path, required=True, help="Kaldi's egs/wsj/s5")
     if "mfa" in peers:
         parser.add_argument("--mfa-bin", type=Path, required=True, help="the folder with mfa in it")
     return parser
+
+
+def run_parts(args: argparse.Namespace, *parts: Callable[[argparse.Namespace], None]) -> None:
+    for part in parts:
+        if not args.only or part.__name__ in args.only:
+            print(f"## {part.__name__}", flush=True)
+            part(args)
 
 
 class Comparison:
@@ -49,13 +62,28 @@ class Comparison:
     def senone(self, *words: object) -> Cost:
         return timed([SENONE, *words], self.folder / "senone.log")
 
+    def minutes(self, minutes: int) -> Path:
+        """A list of about that much training speech: the 15-minute list, thinned or added to."""
+        listed = (self.source / "train-15-minutes.txt").read_text().split()
+        seconds = {
+            u.id: soundfile.info(u.audio).duration for u in senone.Corpus.load(self.wav("train"))
+        }
+        shuffled = np.random.default_rng(0).permutation(sorted(seconds)).tolist()
+        ids = sorted(shuffled, key=set(listed).__contains__, reverse=True)
+        count = np.searchsorted(np.cumsum([seconds[name] for name in ids]), 60 * minutes) + 1
+        path = self.folder / f"{minutes}-minutes.txt"
+        path.write_text("\n".join(listed if minutes == 15 else ids[:count]))
+        return path
+
     def train(self, name: str, *options: object) -> tuple[Cost, Path]:
         model = self.folder / f"{name}.senone"
         return self.senone("train", self.wav("train"), self.lexicon, "-o", model, *options), model
 
-    def decode(self, model: Path, *options: object) -> tuple[Cost, np.ndarray]:
+    def decode(
+        self, model: Path, *options: object, name: str = "heard.txt"
+    ) -> tuple[Cost, np.ndarray]:
         """The cost, and each test utterance's errors and words."""
-        heard = self.folder / "heard.txt"
+        heard = self.folder / name
         cost = self.senone(
             "decode", model, self.wav("test"), "--lm", self.lm, "-o", heard, *options
         )
@@ -91,3 +119,8 @@ def show_accuracy(work: str, baseline: np.ndarray, system: np.ndarray) -> None:
     print(
         f"{work}: WER {wer(system):.2f} against {wer(baseline):.2f}, a gain of {gain}", flush=True
     )
+
+
+def show_row(*cells: object) -> None:
+    texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)

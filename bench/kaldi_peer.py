@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
@@ -33,11 +33,12 @@ class KaldiPeer:
         command = ["bash", "-c", f"set -e -o pipefail; . ./path.sh; {script}"]
         return timed(command, self.folder / "peer.log", self.folder, env)
 
-    def add_data(self, name: str, corpus: Path) -> None:
-        """Describe a folder of SPEAKER/NAME.wav and NAME.lab as data/NAME."""
+    def add_data(self, name: str, corpus: Path, ids: Sequence[str] = ()) -> None:
+        """Describe a folder of SPEAKER/NAME.wav and NAME.lab, or those ids in it, as data/NAME."""
         data = self.folder / "data" / name
         data.mkdir(parents=True, exist_ok=True)
-        recordings = {f"{p.parent.name}-{p.stem}": p for p in corpus.glob("*/*.wav")}
+        paths = [corpus / f"{own}.wav" for own in ids] or corpus.glob("*/*.wav")
+        recordings = {f"{p.parent.name}-{p.stem}": p for p in paths}
         columns = {
             "wav.scp": lambda path: path,
             "utt2spk": lambda path: path.parent.name,
@@ -73,10 +74,11 @@ class KaldiPeer:
             f"steps/make_mfcc.sh --nj {CORES} data/{name}; steps/compute_cmvn_stats.sh data/{name}"
         )
 
-    def monophones(self) -> Cost:
+    def monophones(self, shortest: int | None = 500) -> Cost:
         """As mini_librispeech does: on the 500 shortest utterances, then align all."""
+        size = shortest or "$(wc -l < data/train/text)"
         return self.run(
-            "subset_data_dir.sh --shortest data/train 500 data/short; "
+            f"subset_data_dir.sh --shortest data/train {size} data/short; "
             f"steps/train_mono.sh --boost-silence 1.25 --nj {CORES} data/short data/lang exp/mono; "
             f"steps/align_si.sh --boost-silence 1.25 --nj {CORES} "
             "data/train data/lang exp/mono exp/mono_ali"

@@ -10,8 +10,7 @@ import senone
 from comparison import Comparison, arguments, show_accuracy
 from senone.formats.lexicon import Entry
 from senone.progress import SILENT
-from senone.recipes.corpora import process
-from senone.recipes.speech import successes
+from senone.recipes.failures import successes
 
 # Phones that differ in one feature, or are neighbours in the vowel space.
 NEAR = """P-B T-D K-G F-V TH-DH S-Z SH-ZH CH-JH M-N N-NG S-SH F-TH L-R W-L Y-IY HH-F
@@ -41,7 +40,9 @@ def equal_error_rate(model: senone.Model, corpus: senone.Corpus) -> float:
         near.setdefault(a, []).append(b)
         near.setdefault(b, []).append(a)
     random, entries, texts, swapped = np.random.default_rng(0), [], {}, {}
-    for name, alignment in successes(senone.align_corpus(senone.Aligner(model), corpus), SILENT):
+    for name, alignment in successes(
+        senone.align_corpus(senone.Aligner(model, guess=None, strict=True), corpus), SILENT
+    ):
         texts[name], swapped[name] = [], []
         for word in alignment.words:
             said = [p.label for p in alignment.phones if word.start <= p.start < word.end]
@@ -53,9 +54,7 @@ def equal_error_rate(model: senone.Model, corpus: senone.Corpus) -> float:
             swapped[name] += [a != b for a, b in zip(said, expected, strict=True)]
     assessor = senone.Assessor(model, senone.Lexicon.from_entries(entries))
     altered = senone.Corpus(tuple(replace(u, words=" ".join(texts[u.id])) for u in corpus))
-    results = process(
-        "", assessor.assess_recording, assessor.aligner, assessor.model.words, altered, None, SILENT
-    )
+    results = senone.assess_corpus(assessor, altered)
     rows = sorted(
         (phone.score, wrong)
         for name, assessment in successes(results, SILENT)

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +51,12 @@ def timed(
     if process.returncode not in allowed:
         raise SystemExit(f"{command} exited with {process.returncode}; see {log}")
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def seconds(work: Callable[..., object], *given: object, **named: object) -> float:
+    started = time.perf_counter()
+    work(*given, **named)
+    return time.perf_counter() - started
 
 
 def wav_copy(corpus: Path, destination: Path) -> Path:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from senone.search.assessment import Assessor
     from senone.search.decoder import Decoder, Decoding
     from senone.search.identifier import Identifier
-    from senone.search.rover import rover
+    from senone.search.rover import Voting, rover
     from senone.search.timing import Timing
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "SubspaceOptions",
     "Timing",
     "Tying",
+    "Voting",
     "__version__",
     "adapt",
     "align_corpus",
@@ -82,6 +83,7 @@ _HOMES = {
     "SubspaceOptions": "recipes.sgmm",
     "Timing": "search.timing",
     "Tying": "recipes.state_tying",
+    "Voting": "search.rover",
     "adapt": "recipes.adapt",
     "align_corpus": "recipes.corpora",
     "assess_corpus": "recipes.corpora",

@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 
 # Pieces of work per thread: enough that the last piece keeps no thread waiting long.
 _PIECES = 16
-_LARGEST_BATCH = 16
 _MOST_GRAINS = 256
 
 # On a thread of a pool: the event that is set once nobody waits for its results.
@@ -43,16 +42,19 @@ def thread_count(jobs: int | None) -> int:
 
 
 def stream(
-    work: Callable[[Item], Result], items: Sequence[Item], jobs: int | None
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    jobs: int | None,
+    ahead: int = _PIECES,
 ) -> Iterator[Result]:
-    """work(item) for each item, in order, running only a little ahead of the reader."""
+    """work(item) for each item, in order, running about `ahead` pieces a thread early."""
     threads = min(thread_count(jobs), len(items))
     if threads <= 1:
         yield from map(work, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    size = max(1, min(_LARGEST_BATCH, len(items) // (threads * _PIECES)))
+    size = max(1, min(ahead, len(items) // (threads * _PIECES)))
     abandoned = threading.Event()
     pool = ThreadPoolExecutor(threads, "senone", setattr, (_this_thread, "abandoned", abandoned))
 
@@ -67,7 +69,7 @@ def stream(
     try:
         for first in range(0, len(items), size):
             running.append(pool.submit(run, items[first : first + size]))
-            if len(running) >= threads * _PIECES:
+            if len(running) > threads * (ahead + 1):
                 yield from running.popleft().result()
         while running:
             yield from running.popleft().result()

@@ -148,11 +148,13 @@ cdef class PackedGmms:
         self,
         const float[:, ::1] frames not None,
         Groups groups not None,
+        int first,
+        int last,
         const float[:, ::1] table not None,
         float[:, ::1] out not None,
     ):
         """Add to out (frames, width) the posterior mean of table (gaussians, width)."""
-        self.check_groups(frames, groups, 0, self.states)
+        self.check_groups(frames, groups, first, last)
         cdef Py_ssize_t width = table.shape[1]
         if (
             width % BLOCK or table.shape[0] != self.gaussians
@@ -163,7 +165,7 @@ cdef class PackedGmms:
         cdef Selection chosen
         cdef int state
         with nogil:
-            for state in range(self.states):
+            for state in range(first, last):
                 chosen = groups.select(&frames[0, 0], state)
                 loops().expect(
                     &self.mixtures, state, &chosen, &table[0, 0], width, scratch.floats, &out[0, 0]

@@ -109,19 +109,16 @@ cdef class Groups:
                     counts[group] += chosen.weights[t] if chosen.weights else 1
 
 
-def sum_rows(const int32_t[::1] groups not None, rows, int size):
-    """(size, width): the sum of the rows in each group. A negative group is none."""
+def add_rows(const int32_t[::1] groups not None, rows, double[:, ::1] out not None):
+    """Add each row to its group's row of `out`. A negative group is none."""
     cdef const double[:, :] source = with_dense_rows(rows)
-    result = np.zeros((size, source.shape[1]))
-    cdef double[:, ::1] out = result
     cdef Py_ssize_t i
-    if groups.shape[0] != source.shape[0] or np.max(groups, initial=-1) >= size:
+    if np.shape(source) != (len(groups), out.shape[1]) or np.max(groups, initial=-1) >= len(out):
         raise ValueError("the groups do not fit the rows")
     with nogil:
         for i in range(groups.shape[0]):
             if groups[i] >= 0:
                 loops().add(&out[groups[i], 0], &source[i, 0], &out[groups[i], 0], out.shape[1])
-    return result
 
 
 def with_dense_rows(rows):

@@ -31,7 +31,7 @@ class MlltStats:
         stats = gmms.accumulate(frames, posteriors, jobs)
         centroids = stats.sums / np.maximum(stats.occupancy, 1e-20)[:, None]
         weights = stats.occupancy[:, None] / gmms.variances
-        precisions = gmms.expected_precisions(frames, posteriors)[0]
+        precisions = gmms.expected_precisions(frames, posteriors, jobs)[0]
         quadratic = (
             scatter(frames, precisions, jobs)
             - scatter(centroids, weights, jobs)

@@ -216,15 +216,32 @@ class DiagonalGmms:
 
     @cached_property
     def _precision_table(self) -> Frames:
-        table = np.hstack([1 / self.variances, self.means / self.variances])
-        return float32(np.pad(table, ((0, 0), (0, -2 * self.dim % 16))))
+        dim = self.dim
+        table = np.zeros((len(self.weights), 2 * dim + -2 * dim % 16), np.float32)
+        np.divide(1, self.variances, table[:, :dim])
+        np.divide(self.means, self.variances, table[:, dim : 2 * dim])
+        return table
 
-    def expected_precisions(self, frames: Frames, posteriors: Posteriors) -> tuple[Frames, Frames]:
+    def expected_precisions(
+        self, frames: Frames, posteriors: Posteriors, jobs: int | None = 1
+    ) -> tuple[Frames, Frames]:
         """For each frame, the sums of 1 / variance and of mean / variance (frames, dim) over the
         Gaussians, weighted by their posteriors.
         """
         out = np.zeros((len(frames), self._precision_table.shape[1]), np.float32)
-        self.packed.expect(float32(frames), posteriors.groups, self._precision_table, out)
+        frames, packed, groups, table = (
+            float32(frames),
+            self.packed,
+            posteriors.groups,
+            self._precision_table,
+        )
+        over_ranges(
+            lambda first, last: packed.expect(frames, groups, first, last, table, out),
+            groups.bounds(),
+            # Two threads must not add to one frame's row.
+            jobs if posteriors.is_exclusive else 1,
+            GRAIN,
+        )
         return out[:, : self.dim], out[:, self.dim : 2 * self.dim]
 
     def update(

@@ -37,7 +37,8 @@ class Posteriors:
     """Which frames belong to which of `size` states, grouped by state once for many passes.
 
     Entry i gives frame frames[i] (by default, frame i) and the lengths[i] - 1 after it to
-    states[i], with the weight weights[i] (by default, 1). A frame may have several entries.
+    states[i], with the weight weights[i] (by default, 1). A frame may have several entries;
+    `is_exclusive` is true if they come in order and none has.
     """
 
     def __init__(
@@ -52,13 +53,15 @@ class Posteriors:
         shares = None if weights is None else float32(weights)
         require(shares is None or np.isfinite(shares).all(), "a weight is NaN or infinite")
         spans = int32(np.ones(count) if lengths is None else lengths)
+        starts = int32(np.arange(count) if frames is None else frames)
         self.groups = Groups(
             size,
             states,
-            int32(np.arange(count) if frames is None else frames),
+            starts,
             spans,
             shares,
         )
+        self.is_exclusive = bool((starts[:-1] + spans[:-1] <= starts[1:]).all())
         self.total = float(spans.sum() if shares is None else (spans * shares).sum(dtype=float))
 
     def states_of(self, frames: int) -> Ints:

@@ -38,20 +38,26 @@ class FeatureStore:
         size = int(np.prod(shape)) * np.dtype(kind).itemsize
         with self._lock:
             if size <= self.budget:
-                room = np.empty(shape, kind)
-                self.budget -= size
-                weakref.finalize(room, self._give_back, size).atexit = False
-                return room
+                return self._counted(np.empty(shape, kind))
             if size > len(self._spare):
                 self._spare = _mapped(max(size, _CHUNK))
             room, self._spare = self._spare[:size], self._spare[size + -size % 64 :]
             return room.view(kind).reshape(shape)
+
+    def _counted(self, array: NDArray[Any]) -> NDArray[Any]:
+        self.budget -= array.nbytes
+        weakref.finalize(array, self._give_back, array.nbytes).atexit = False
+        return array
 
     def _give_back(self, size: int) -> None:
         with self._lock:
             self.budget += size
 
     def keep(self, array: NDArray[Any]) -> NDArray[Any]:
+        """The array itself, if it fits the budget, or else a mapped copy."""
+        with self._lock:
+            if array.flags.owndata and array.nbytes <= self.budget:
+                return self._counted(array)
         kept = self.allocate(array.shape, array.dtype)
         kept[...] = array
         return kept

@@ -9,6 +9,7 @@ import numpy as np
 
 from senone.adaptation import Eigenvoices, Fmllr, LdaStats, MlltStats, hlda, lda, mllt
 from senone.arrays import Floats
+from senone.emissions import Posteriors
 from senone.errors import InputError
 from senone.features import Projection, splice
 from senone.parallel import each
@@ -75,7 +76,13 @@ def discriminate(trainer: Trainer, heteroscedastic: bool) -> None:
 def decorrelate(trainer: Trainer) -> Floats | None:
     """One round of MLLT. Returns its matrix, unless it is skipped."""
     gmms = trainer.gmms
-    stats = trainer.total(lambda s: MlltStats.accumulate(gmms, s.frames, s.posteriors, s.jobs))
+
+    def accumulate(shard: Shard) -> MlltStats:
+        paths = shard.paths
+        own = Posteriors(gmms.states, paths.states, paths.starts, shard.stay_weights, paths.lengths)
+        return MlltStats.accumulate(gmms, shard.frames, own, shard.jobs)
+
+    stats = trainer.total(accumulate)
     try:
         matrix = mllt(stats)
     except InputError as error:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from senone._kernels.chains import follow
-from senone.arrays import Floats, Frames, Ints, float32, int32
+from senone.arrays import Floats, Frames, Ints, Mask, float32, int32
 from senone.model import Model
 from senone.parallel import each
 from senone.phonology.articulation import classes_of
@@ -82,10 +82,10 @@ def opening_parts(recordings: Sequence[Recording], blank: Model, jobs: int) -> l
 
 def _opening(recording: Recording, blank: Model) -> _Opening:
     """The speakers are not known yet, so each stretch is normalised by itself."""
-    cepstra, features, speech = recording.cepstra, [], []
+    cepstra, features, speech = recording.cepstra, list[Floats](), list[Mask]()
     for own in np.split(cepstra, quiet_places(cepstra, 1000, 2000)[1:-1]):
         speech.append(~pauses(own[:, 0].astype(float)))
-        if sum(map(len, features)) < _STEP * _LENGTHS[-1] and speech[-1].any():
+        if sum(len(kept) for kept in features) < _STEP * _LENGTHS[-1] and speech[-1].any():
             kept = own[speech[-1], :_CEPSTRA].astype(float)
             features.append((kept - kept.mean(0)) / (kept.std(0) + 1e-6))
     frames, joined = np.flatnonzero(np.concatenate(speech)), np.vstack(features)
@@ -106,7 +106,7 @@ def _expectations(blank: Model, phones: list[Ints]) -> Floats:
     sounds, size = blank.phones.ipa(), len(blank.phones.symbols)
     if sum(map(bool, sounds)) > size / 2:
         members = [[s is not None and name in classes_of(s) for name in _EXPECTED] for s in sounds]
-        return np.array(members) @ np.array(list(_EXPECTED.values()))
+        return np.asarray(np.dot(members, list(_EXPECTED.values())))
     spoken = np.concatenate(phones)
     pairs = np.bincount(spoken[:-1] * size + spoken[1:], None, size**2).reshape(size, -1)
     pairs = pairs + pairs.T

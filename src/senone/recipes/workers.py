@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from operator import add
 from typing import Any, TypeVar
 
-from senone.parallel import one_blas_thread, thread_count
+from senone.parallel import one_blas_thread, stream, thread_count
 
 Part = TypeVar("Part")
 Shared = TypeVar("Shared")
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 
 
 class Workers:
-    """Calls work(part, shared, jobs) for each part in turn, here.
+    """Calls work(part, shared, jobs) for each part, here.
 
     `work` may keep things in a part for next time, but its result must not depend on them.
     """
@@ -34,13 +34,21 @@ class Workers:
         shared: Shared,
     ) -> Iterator[Result]:
         """The results of all the parts, in order."""
-        for part in parts:
+        # A thread for each part waits least; those left over are each shared among all threads.
+        apart = len(parts) - len(parts) % self.jobs if self.jobs > 1 else 0
+        for results in stream(
+            lambda part: list(work(part, shared, 1)), parts[:apart], self.jobs, 1
+        ):
+            yield from results
+        for part in parts[apart:]:
             yield from work(part, shared, self.jobs)
 
     def total(
         self, work: Callable[[Part, Shared, int], Result], parts: Sequence[Part], shared: Shared
     ) -> Result:
-        return add_in_pairs((work(part, shared, self.jobs) for part in parts), add)
+        terms: Iterator[Result] = self.chain(lambda *given: [work(*given)], parts, shared)
+        total: Result = add_in_pairs(terms, add)
+        return total
 
 
 def add_in_pairs(terms: Iterable[Result], plus: Callable[[Any, Any], Result]) -> Result:

@@ -28,16 +28,16 @@ from senone.search.repair import repair
 from senone.search.speakers import Speaker, choose_method, unadapted
 from senone.search.timing import Reviewed, Spoken, Timing
 from senone.search.two_pass import LONG, Voice, listen_to_samples
-from senone.search.viterbi import ACOUSTIC_SCALE, viterbi
+from senone.search.viterbi import viterbi
 
 __all__ = ["Aligner", "Alignment", "Interval"]
 
-BEAM = 16.0
+BEAM = 12.0
 # Adaptation averages over many frames, so a few wrong ones do no harm.
 _FIRST_BEAM = 8.0
-_TOLERANT_BEAM = 30.0
+_TOLERANT_BEAM = 18.0
 # The filler must beat some stretch of a path by this many nats before the transcript is doubted.
-_SUSPICIOUS = 0.7 * transcripts.UNSPOKEN / ACOUSTIC_SCALE
+_SUSPICIOUS = 90.0
 
 
 class Aligner:

@@ -13,7 +13,7 @@ from senone.phonology import Lexicon, Token
 # In nats, beside log-likelihoods scaled as for alignment.
 _SWITCH = 4.0
 _UNWRITTEN, _MORE_UNWRITTEN = 9.0, 3.0
-UNSPOKEN, _REPLACED = 5.0, 3.0
+_UNSPOKEN, _REPLACED = 5.0, 3.0
 
 
 def _graph(arcs: Sequence[tuple[Ints, Ints, Ints | int, float]], finals: np.ndarray) -> Graph:
@@ -49,11 +49,11 @@ def tolerant(words: Ints, filler: int) -> Graph:
     """
     count = len(words)
     at, filled = np.arange(count + 1), np.arange(count + 1) + count + 1
-    finals = np.append(np.where(at >= count - 1, UNSPOKEN * (count - at), np.inf), at + np.inf)
+    finals = np.append(np.where(at >= count - 1, _UNSPOKEN * (count - at), np.inf), at + np.inf)
     return _graph(
         [
             (at[:-1], at[1:], words, 0),
-            (at[:-2], at[2:], words[1:], UNSPOKEN),
+            (at[:-2], at[2:], words[1:], _UNSPOKEN),
             (at, filled, filler, _UNWRITTEN),
             (filled, filled, filler, _MORE_UNWRITTEN),
             (filled[:-1], filled[1:], -1, _REPLACED),

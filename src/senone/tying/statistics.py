@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from senone._kernels.criteria import Criterion
-from senone._kernels.groups import sum_rows
+from senone._kernels.groups import add_rows
 from senone.arrays import Floats, Frames, Ints, Mask, int32, sum_by, unique_rows
 from senone.emissions import Posteriors
 from senone.errors import require
@@ -50,8 +50,8 @@ class ContextStats:
         )
         distinct, places = unique_rows(np.concatenate([self.contexts, other.contexts]))
         counts, rows = self.pooled(places[: len(self.counts)], len(distinct))
-        more_counts, more_rows = other.pooled(places[len(self.counts) :], len(distinct))
-        return ContextStats(distinct, counts + more_counts, rows + more_rows)
+        add_rows(int32(theirs := places[len(self.counts) :]), other.rows, rows)
+        return ContextStats(distinct, counts + sum_by(theirs, other.counts, len(distinct)), rows)
 
     def narrowed(self, columns: list[int], kept: Mask | None = None) -> ContextStats:
         """The `kept` contexts, by default all, pooled where they agree in these columns."""
@@ -74,9 +74,8 @@ class ContextStats:
 
     def pooled(self, groups: Ints, size: int) -> tuple[Floats, Floats]:
         """The counts (size) and rows (size, width) of the contexts in each group; -1 is none."""
-        return sum_by(groups + 1, self.counts, size + 1)[1:], sum_rows(
-            int32(groups), self.rows, size
-        )
+        add_rows(int32(groups), self.rows, rows := np.zeros((size, self.rows.shape[1])))
+        return sum_by(groups + 1, self.counts, size + 1)[1:], rows
 
 
 def counted_rows(rows: ArrayLike, counts: ArrayLike | None, criterion: Criterion) -> Floats:
