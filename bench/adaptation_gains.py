@@ -104,7 +104,8 @@ def adapted_voice(
     voice = listen(aligner, heard, mean)
     frames = [voice.frames(recording) for recording in heard]
     states = [
-        aligner.first_pass(f, r.tokens).speech_states() for f, r in zip(frames, heard, strict=True)
+        aligner.first_pass(f, r.tokens, voice.speaker).speech_states()
+        for f, r in zip(frames, heard, strict=True)
     ]
     posteriors = speech_posteriors(np.concatenate(states), model.emissions.states)
     stats = model.emissions.accumulate(np.concatenate(frames), posteriors, 1)

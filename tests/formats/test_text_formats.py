@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from senone._kernels.numerals import shortest
 from senone.errors import InputError
 from senone.formats.arpa import LanguageModel
 from senone.formats.files import replacing
@@ -93,3 +94,8 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
         stream.write(b"new")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@given(st.floats() | st.builds(round, st.floats(0, 2e7) | st.floats(0, 2), st.integers(0, 8)))
+def test_numbers_are_written_as_python_writes_them(value):
+    assert shortest(value) == repr(value)

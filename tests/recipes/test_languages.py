@@ -171,6 +171,14 @@ def test_each_step_of_porting_runs_alone_and_all_of_them_gain(foreign, lexicon, 
     assert max(rates["align"], rates["specialise"], rates["adapt"]) < rates["map"]
 
 
+def test_a_close_source_is_not_thrown_away(model, lexicon, language_model):
+    little = senone.Corpus(TRAIN.utterances[::20])
+    ported = senone.port(model, little, lexicon)
+    assert ported.emissions.states > 0.9 * model.emissions.states
+    before, after = (error_rate(own, language_model, DEMO / "test") for own in (model, ported))
+    assert after < before + 1.5
+
+
 def test_a_phone_with_no_speech_keeps_its_source(model, lexicon):
     extended = lexicon.plus([Entry("unsaid", ("ZH", "OY", "ZH"))])
     avoided = {entry.word for entry in lexicon.entries() if "OY" in entry.phones}

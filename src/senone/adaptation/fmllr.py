@@ -13,7 +13,11 @@ from senone.emissions import DiagonalGmms, Posteriors
 from senone.errors import require
 from senone.features import Projection
 
+# Frames. With under ten seconds, refining a transform would fit noise.
+ENOUGH_TO_REFINE = 1000
+
 _SWEEPS = 20
+_MANY_SPEAKERS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +59,27 @@ class FmllrStats:
 @dataclass(frozen=True)
 class Fmllr:
     """How many frames of speech each kind of transform needs, and how many frames' worth of
-    evidence holds each of its elements to the identity's.
+    evidence holds each of its elements to the identity's. A new speaker's speech is recognised at
+    most `rounds` times to learn one, each time under the transform so far.
     """
 
     full_from: float = 300.0
     diagonal_from: float = 100.0
     offset_from: float = 20.0
     prior_count: float = 50.0
+    rounds: int = 1
 
     def __post_init__(self) -> None:
         require(
-            self.full_from >= self.diagonal_from >= self.offset_from > 0 <= self.prior_count,
+            self.full_from >= self.diagonal_from >= self.offset_from > 0 <= self.prior_count
+            and 1 <= self.rounds <= 100,
             f"these counts are out of range: {self}",
         )
+
+    @staticmethod
+    def after(speakers: int) -> Fmllr:
+        """For a model that heard this many. After only a few, a first search goes far wrong."""
+        return Fmllr(rounds=1 if speakers >= _MANY_SPEAKERS else 5)
 
     def kind(self, count: float) -> str:
         kinds = {"full": self.full_from, "diagonal": self.diagonal_from, "offset": self.offset_from}
@@ -76,9 +88,9 @@ class Fmllr:
     def fit(
         self, gmms: DiagonalGmms, frames: Frames, posteriors: Posteriors, passes: int = 3
     ) -> Floats | None:
-        """EM, with the frames' states fixed. Under ten seconds, further passes would fit noise."""
+        """EM, with the frames' states fixed."""
         transform = None
-        for _ in range(passes if posteriors.total >= 1000 else 1):
+        for _ in range(passes if posteriors.total >= ENOUGH_TO_REFINE else 1):
             transform = self.estimate(FmllrStats.accumulate(gmms, frames, posteriors, transform))
         return transform
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
+from senone._kernels.numerals import shortest
 from senone.corpus import Corpus, Utterance
 from senone.errors import InputError
 from senone.formats.files import replacing, write_text
@@ -98,7 +99,8 @@ class Tables(ExitStack):
         head = f"{_cell(name)}\t{speaker and _cell(speaker)}"
         for file, intervals in zip(self._files, tiers, strict=True):
             lines = [
-                f"{head}\t{start:.4f}\t{end:.4f}\t{_cell(label)}\t{'' if p is None else p}\n"
+                f"{head}\t{shortest(start)}\t{shortest(end)}\t{_cell(label)}\t"
+                f"{'' if p is None else shortest(p)}\n"
                 for start, end, label, p in intervals
             ]
             file.write("".join(lines).encode("utf-8", "surrogateescape"))

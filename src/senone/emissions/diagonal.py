@@ -206,13 +206,16 @@ class DiagonalGmms:
         require(np.isfinite(scores).all(), "the frames hold NaN or far too large a value")
         return GmmStats(occupancy, sums, squares, stats.log_likelihood + float(scores.sum()))
 
+    def scatter(self, stats: GmmStats) -> Floats:
+        """(gaussians, dim): the sums of the frames' squared distances from these means."""
+        return stats.squares - self.means * (2 * stats.sums - stats.occupancy[:, None] * self.means)
+
     def auxiliary(self, stats: GmmStats) -> float:
         """What an update raises: the log-likelihood of the frames, given their Gaussians."""
-        scatter = stats.squares - self.means * (
-            2 * stats.sums - stats.occupancy[:, None] * self.means
-        )
         constants = np.log(self.weights + 1e-300) - 0.5 * np.log(2 * np.pi * self.variances).sum(1)
-        return float(stats.occupancy @ constants - 0.5 * (scatter / self.variances).sum())
+        return float(
+            stats.occupancy @ constants - 0.5 * (self.scatter(stats) / self.variances).sum()
+        )
 
     @cached_property
     def _precision_table(self) -> Frames:

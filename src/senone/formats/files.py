@@ -61,7 +61,7 @@ def composed(name: str) -> str:
 
 def is_stream(path: Path) -> bool:
     """A pipe, or a device such as /dev/stdout, must be written to and never replaced."""
-    return path.parent in (Path("/dev"), Path("/dev/fd")) or path.is_fifo()
+    return os.path.dirname(path) in ("/dev", "/dev/fd") or path.is_fifo()
 
 
 @contextmanager
@@ -72,19 +72,19 @@ def replacing(path: PathLike, durable: bool = False) -> Iterator[BinaryIO]:
         with target.open("ab") as stream:
             yield stream
         return
-    if target.is_symlink():
-        target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{os.urandom(6).hex()}.partial")
+    name = os.path.realpath(target) if target.is_symlink() else os.fspath(target)
+    if not os.path.isdir(folder := os.path.dirname(name) or "."):
+        os.makedirs(folder, exist_ok=True)
+    partial = os.path.join(folder, f".{os.urandom(6).hex()}.partial")
     try:
-        with partial.open("xb") as stream:
+        with open(partial, "xb") as stream:
             yield stream
             if durable:
                 stream.flush()
                 os.fsync(stream.fileno())
-        partial.replace(target)
+        os.replace(partial, name)
     except BaseException:
-        partial.unlink(missing_ok=True)
+        Path(partial).unlink(missing_ok=True)
         raise
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from senone._kernels.numerals import shortest
 from senone.errors import InputError, require
 from senone.formats.files import PathLike, read_text
 from senone.formats.intervals import Interval, Tiers
@@ -125,7 +126,7 @@ def _tiles(intervals: Sequence[Interval], time: float, duration: float) -> list[
         tiled.append((duration, ""))
     parts = [f"        intervals: size = {len(tiled)}\n"]
     for i, (time, label) in enumerate(tiled, 1):
-        end = repr(time)
+        end = shortest(time)
         parts.append(
             f"        intervals [{i}]:\n            xmin = {start}\n"
             f'            xmax = {end}\n            text = "{label}"\n'

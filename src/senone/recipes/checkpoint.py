@@ -15,7 +15,7 @@ from senone.recipes import setup
 
 # A state is written after this many seconds, or as seldom as takes this share of the time.
 SOONEST = 1.0
-_SHARE = 0.02
+_SHARE = 0.01
 
 
 class Checkpoint:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from senone.adaptation import map_update
+from senone.adaptation import Fmllr, map_update
 from senone.arrays import Floats, int32, sum_by, unique_rows
 from senone.emissions import DiagonalGmms, GmmStats, SubspaceGmm
 from senone.emissions.mixing import apportion, prune, split
@@ -15,6 +15,7 @@ from senone.model import Model, Pass, TyingRecord
 from senone.model.transplant import roots_of, state_roots
 from senone.progress import Progress
 from senone.recipes import normalisation, subspace_port
+from senone.recipes.closeness import roots_that_fit
 from senone.recipes.expected_contexts import expected_contexts
 from senone.recipes.questions import questions_for
 from senone.recipes.stages import finished
@@ -49,6 +50,11 @@ class Refitter:
         self._final = source.emissions if isinstance(source.emissions, SubspaceGmm) else None
         self._roots, self._examples = roots_of(source.phones, source.hmms, source.window)
         self._source_roots = state_roots(source, self._roots)
+        # The filler learned from a sample of all the speech, so the source's always stays.
+        self._staying = np.isin(
+            np.arange(self._roots.states), self._source_roots[source.filler_states]
+        )
+        self._is_close = False
         self._expected = unique_rows(expected_contexts(source, data.recordings))
         plain = replace(
             source,
@@ -94,9 +100,18 @@ class Refitter:
                 roots, prior.per_state(stats.sums - stats.occupancy[:, None] * prior.means), size
             )
             counts = sum_by(roots, prior.per_state(stats.occupancy), size)
-            self._use(prior.moved((errors / (counts[:, None] + _SHIFT_PRIOR))[roots]))
+            shifts = errors / (counts[:, None] + _SHIFT_PRIOR)
+            self._use(prior.moved(shifts[roots]))
             self._normalise()
         trainer.align()
+        if (fitting := roots_that_fit(trainer, prior, roots, size)).any():
+            self._staying, self._is_close = self._staying | fitting, True
+            trainer.progress.note(
+                f"The source is close to this speech, so {fitting.sum()} of {size} trees are kept"
+            )
+            self._use(prior.moved(shifts[roots] * ~fitting[roots, None]))
+            self._normalise()
+            trainer.align()
 
     def _smoothed(self) -> tuple[ContextStats, ContextStats]:
         """The seen contexts' statistics; and those that the language's contexts should have, for
@@ -110,11 +125,7 @@ class Refitter:
             at[len(seen.counts) + places], None, len(contexts)
         ) * counts.sum() / len(places)
         roots = self._roots(contexts)
-        frames = np.bincount(roots, counts)
-        # The filler learns from a sample of all the speech, as it did in the source.
-        frames[
-            np.unique(self._source_roots[self.source.filler_states]).clip(0, len(frames) - 1)
-        ] = 0
+        frames = np.bincount(roots, counts, len(self._staying)) * ~self._staying
         kept = (frames >= min(_LEAST_ROOT, frames.max()))[roots]
         contexts, weights = int32(contexts[kept]), weights[kept, None]
         sources = self._prior.state_means()[self.source.state_map(contexts)]
@@ -187,8 +198,9 @@ class Refitter:
             shared = model.shared
             self._use(model.gmms)
             trainer.align()
-            # The subspace belongs to the source's features, which must stay as they are.
-            if not self._final and (matrix := normalisation.decorrelate(trainer)) is not None:
+            # A subspace, or many kept Gaussians, belong to the source's features.
+            fixed = self._final or self._is_close
+            if not fixed and (matrix := normalisation.decorrelate(trainer)) is not None:
                 shared, self._prior = (
                     replace(g, means=g.means @ matrix.T) for g in (shared, self._prior)
                 )
@@ -246,17 +258,31 @@ class Refitter:
         trainer.final = trainer.final or (self._final and self._final.take(self._origins))
         trainer.occupancy = trainer.moments()[0]
         if trainer.transforms:
-            # Until a speaker has a transform, the same Gaussians serve, only broader.
-            normalisation.drop_transforms(trainer)
-            gmms, stats = trainer.gmms, trainer.accumulate(trainer.gmms)
-            scatter = stats.squares - gmms.means * (
-                2 * stats.sums - stats.occupancy[:, None] * gmms.means
-            )
-            broader = gmms.variances * np.maximum(
-                scatter.sum(0) / (stats.occupancy @ gmms.variances), 1
-            )
-            trainer.model = replace(trainer.model, first_pass=replace(gmms, variances=broader))
+            self._add_first_pass()
+        fmllr = self.source.fmllr
+        if fmllr and not self._is_close:
+            fmllr = Fmllr.after(trainer.data.speakers)
         return replace(
-            finished(trainer, self.source.fmllr),
+            finished(trainer, fmllr),
             lm_weight=_SUBSPACE_LM_WEIGHT if self._final else None,
         )
+
+    def _add_first_pass(self) -> None:
+        """Until a speaker has a transform, the same Gaussians serve, only broader; or, where a
+        close source's states have stayed, its own first pass.
+        """
+        trainer = self.trainer
+        if self._is_close:
+            trainer.project(transforms={})
+        else:
+            normalisation.drop_transforms(trainer)
+        gmms, stats = trainer.gmms, trainer.accumulate(trainer.gmms)
+        spread = gmms.scatter(stats).sum(0) / (stats.occupancy @ gmms.variances)
+        first = replace(gmms, variances=gmms.variances * np.maximum(spread, 1))
+        if self._is_close:
+            stayed = self._staying[self._source_roots[self._origins]]
+            first = first.followed_by(mixtures(unadapted(self.source).emissions)).take(
+                np.where(stayed, gmms.states + self._origins, np.arange(gmms.states))
+            )
+            first = map_update(first, trainer.accumulate(first), _OWN_PRIOR)
+        trainer.model = replace(trainer.model, first_pass=first)

@@ -25,7 +25,7 @@ from senone.search.guessing import Guess, Guesser
 from senone.search.paths import Paths
 from senone.search.recording import Recording
 from senone.search.repair import repair
-from senone.search.speakers import Speaker, choose_method, unadapted
+from senone.search.speakers import Speaker, choose_method
 from senone.search.timing import Reviewed, Spoken, Timing
 from senone.search.two_pass import LONG, Voice, listen_to_samples
 from senone.search.viterbi import viterbi
@@ -42,6 +42,8 @@ _SUSPICIOUS = 90.0
 
 class Aligner:
     """Aligns any number of utterances, from any number of threads."""
+
+    rounds = 1  # the transcript keeps a first pass near the truth
 
     def __init__(
         self,
@@ -84,10 +86,9 @@ class Aligner:
         parts = [(r.start, aligner.align_recording(r, voice)) for r, voice in heard]
         return Alignment.joined(parts, len(np.asarray(samples)) / sample_rate)
 
-    def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
-        if not tokens:
-            return None
-        return self.search(frames, tokens, unadapted(self.model), min(self._beam, _FIRST_BEAM))
+    def first_pass(self, frames: Frames, tokens: Sequence[Token], speaker: Speaker) -> Paths | None:
+        beam = min(self._beam, _FIRST_BEAM)
+        return self.search(frames, tokens, speaker, beam) if tokens else None
 
     def search(
         self, frames: Frames, tokens: Sequence[Token], speaker: Speaker, beam: float | None = None

@@ -21,7 +21,7 @@ from senone.search.aligner import Aligner
 from senone.search.grammar import language_of, word_graph
 from senone.search.paths import Paths
 from senone.search.recording import Recording
-from senone.search.speakers import Speaker, unadapted
+from senone.search.speakers import Speaker
 from senone.search.two_pass import Voice, listen_to_samples
 from senone.search.viterbi import Steps
 
@@ -84,6 +84,7 @@ class Decoder:
             language = language_of(language_model, model.words)
         self.aligner = Aligner(model, lexicon, adapt=adapt, language=language, guess=None)
         self.model, self.method = self.aligner.model, self.aligner.method
+        self.rounds = model.fmllr.rounds if model.fmllr and self.method == "fmllr" else 1
         self.settings = settings or Decoding()
         if isinstance(language_model, Graph):
             self.graph = language_model
@@ -96,11 +97,11 @@ class Decoder:
         parts = listen_to_samples(self, samples, sample_rate, [])
         return [w.shifted(r.start) for r, voice in parts for w in self.decode_recording(r, voice)]
 
-    def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None:
+    def first_pass(self, frames: Frames, tokens: Sequence[Token], speaker: Speaker) -> Paths | None:
         """The path of a quick recognition, if it heard any word. `tokens` are not used."""
-        speaker, beam = unadapted(self.model), _FIRST_BEAM_SHARE * self.settings.beam
+        beam = _FIRST_BEAM_SHARE * self.settings.beam
         heard = self.search(frames, speaker, beam, with_confidences=False).tokens
-        return self.aligner.first_pass(frames, heard) if heard else None
+        return self.aligner.first_pass(frames, heard, speaker) if heard else None
 
     def decode_recording(self, recording: Recording, voice: Voice) -> list[Interval]:
         frames, speaker = voice.frames(recording), voice.speaker

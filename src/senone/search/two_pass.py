@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from senone.adaptation.fmllr import ENOUGH_TO_REFINE
 from senone.adaptation.vtln import best_warp
 from senone.arrays import Floats, Frames, Ints, Mask
 from senone.emissions import DiagonalGmms, Posteriors
@@ -24,6 +26,8 @@ from senone.search.speakers import Pause, Speaker, adapt, mixtures, speech_poste
 
 # In seconds. A longer recording is cut into parts before it is searched.
 LONG = 60.0
+# In nats a frame: a transform that moves the features less than this is not estimated again.
+_SETTLED = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +45,15 @@ class Voice:
 
 
 class Listener(Protocol):
-    """An aligner or a decoder."""
+    """An aligner or a decoder, which makes its first pass up to `rounds` times."""
 
     model: Model
     method: str
+    rounds: int
 
-    def first_pass(self, frames: Frames, tokens: Sequence[Token]) -> Paths | None: ...
+    def first_pass(
+        self, frames: Frames, tokens: Sequence[Token], speaker: Speaker
+    ) -> Paths | None: ...
 
 
 def listen(
@@ -57,32 +64,50 @@ def listen(
     voice = Voice(front_end, mean, unadapted(model))
     if listener.method == "none" and not model.vtln:
         return voice
-
-    def hear(place: int) -> tuple[Recording, Frames, Ints, Mask] | None:
-        # A recording that fails here fails again, and is reported, in the second pass.
-        with suppress(InputError):
-            frames = voice.frames(recording := recordings[place])
-            if recording.duration <= LONG and (
-                path := listener.first_pass(frames, recording.tokens)
-            ):
-                return recording, frames, path.speech_states(), path.symbols() == 0
-        return None
-
-    if not (results := list(filter(None, each(hear, sample(recordings), jobs)))):
-        return voice
-    heard, frames, states, pauses = zip(*results, strict=True)
-    posteriors, warp = speech_posteriors(np.concatenate(states), model.emissions.states), 1.0
-    if model.vtln:
-        warp = warp_for(mixtures(voice.speaker.emissions), front_end, heard, posteriors)
-        cepstra = [recording.warped_cepstra(front_end.mfcc, warp) for recording in heard]
-        mean = front_end.mean(cepstra)
-        frames = tuple(front_end.projection(part, mean) for part in cepstra)
-    speaker = adapt(model, listener.method, joined := np.concatenate(frames), posteriors)
-    if listener.method == "fmllr":
-        speaker = replace(
-            speaker, pause=Pause.fit(model, speaker.features(joined[np.concatenate(pauses)]))
+    chosen = [recordings[place] for place in sample(recordings)]
+    for number in range(listener.rounds):
+        if not (results := list(filter(None, each(partial(_hear, listener, voice), chosen, jobs)))):
+            break
+        heard, frames, states, pauses = zip(*results, strict=True)
+        posteriors, before = (
+            speech_posteriors(np.concatenate(states), model.emissions.states),
+            voice,
         )
-    return Voice(front_end, mean, speaker, warp)
+        if model.vtln and not number:
+            warp = warp_for(mixtures(voice.speaker.emissions), front_end, heard, posteriors)
+            cepstra = [recording.warped_cepstra(front_end.mfcc, warp) for recording in heard]
+            voice = replace(voice, mean=front_end.mean(cepstra), warp=warp)
+            frames = tuple(front_end.projection(part, voice.mean) for part in cepstra)
+        speaker = adapt(model, listener.method, joined := np.concatenate(frames), posteriors)
+        if listener.method == "fmllr":
+            pause = Pause.fit(model, speaker.features(joined[np.concatenate(pauses)]))
+            speaker = replace(speaker, pause=pause)
+        voice = replace(voice, speaker=speaker)
+        if posteriors.total < ENOUGH_TO_REFINE or (
+            number and _has_settled(model, joined, before.speaker, speaker)
+        ):
+            break
+    return voice
+
+
+def _hear(
+    listener: Listener, voice: Voice, recording: Recording
+) -> tuple[Recording, Frames, Ints, Mask] | None:
+    """With its frames, their states of speech, and which of them are pauses."""
+    # A recording that fails here fails again, and is reported, in the second pass.
+    with suppress(InputError):
+        frames, speaker = voice.frames(recording), replace(voice.speaker, pause=None)
+        if recording.duration <= LONG and (
+            path := listener.first_pass(frames, recording.tokens, speaker)
+        ):
+            return recording, frames, path.speech_states(), path.symbols() == 0
+    return None
+
+
+def _has_settled(model: Model, frames: Frames, before: Speaker, after: Speaker) -> bool:
+    moves = after.features(frames) - before.features(frames)
+    variance = mixtures(model.fmllr_gmms or model.emissions).typical_variance
+    return bool(((moves**2).mean(0) / variance).sum() / 2 < _SETTLED)
 
 
 def warp_for(
