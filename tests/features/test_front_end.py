@@ -114,7 +114,7 @@ def test_bad_samples_are_named(samples, problem):
 
 def test_the_store_maps_files_past_its_budget(tmp_path, monkeypatch, rng):
     monkeypatch.setenv("SENONE_CACHE", str(tmp_path / "cache"))
-    store, arrays = FeatureStore(budget=500), rng.normal(size=(3, 10, 10)).astype("f")
+    store, arrays = FeatureStore(budget=500), list(rng.normal(size=(3, 10, 10)).astype("f"))
     kept = [store.keep(array) for array in arrays]
     np.testing.assert_array_equal(kept, arrays)
     assert [array.flags.owndata for array in kept] == [True, False, False]

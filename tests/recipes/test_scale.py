@@ -13,7 +13,7 @@ import soundfile
 
 import senone
 from senone.features import Mfcc
-from senone.features.store import STORE
+from senone.features.store import FRAMES, STORE
 from senone.model import file
 from senone.progress import Progress
 from senone.recipes import checkpoint, training_set
@@ -111,11 +111,13 @@ def test_a_checkpoint_of_other_training_is_not_used(lexicon, tmp_path, monkeypat
     assert not resumes(seed=1)
 
 
-def test_mapped_features_give_the_same_model(speakers, lexicon, monkeypatch):
-    in_memory = senone.train(speakers, lexicon)
-    monkeypatch.setattr(STORE, "budget", -(2**40))
+@pytest.mark.parametrize("options", [{"until": "sgmm"}, {"emissions": "discrete", "vtln": True}])
+def test_past_the_budgets_of_memory_the_model_is_the_same(speakers, lexicon, monkeypatch, options):
+    in_memory = senone.train(speakers, lexicon, **options)
+    monkeypatch.setattr(STORE.budget, "left", -(2**40))
+    monkeypatch.setattr(FRAMES, "left", -(2**40))
     monkeypatch.setattr(training_set, "_ROOMY_SHARDS", 0)
-    assert digest(senone.train(speakers, lexicon)) == digest(in_memory)
+    assert digest(senone.train(speakers, lexicon, **options)) == digest(in_memory)
 
 
 def test_the_cache_goes_by_content(model, tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 _CHUNK = 1 << 26
 
@@ -22,57 +22,69 @@ def cache_folder(name: str) -> Path | None:
     return Path(top, name)
 
 
+class Budget:
+    """Bytes of memory, which an array that is admitted uses up for as long as it lives."""
+
+    def __init__(self, size: int) -> None:
+        self.left = size
+        # The collector can give memory back at any moment, even while this is held.
+        self._lock = threading.RLock()
+
+    def admits(self, array: NDArray[Any]) -> bool:
+        with self._lock:
+            if fits := array.nbytes <= self.left:
+                self.left -= array.nbytes
+                weakref.finalize(array, self._give_back, array.nbytes).atexit = False
+        return fits
+
+    def _give_back(self, size: int) -> None:
+        with self._lock:
+            self.left += size
+
+
 class FeatureStore:
-    """Hands out arrays: in memory up to a budget in bytes, and beyond it mapped from files.
+    """Keeps arrays: in memory up to a budget in bytes, and beyond it mapped from files.
 
     The files, under SENONE_CACHE or the temporary folder, have no names, so none is left behind.
     """
 
     def __init__(self, budget: int) -> None:
-        self.budget = budget
-        self._spare: NDArray[np.uint8] = np.empty(0, np.uint8)
-        # The collector can give memory back at any moment, even while this is held.
-        self._lock = threading.RLock()
-
-    def allocate(self, shape: tuple[int, ...], kind: DTypeLike = np.float32) -> NDArray[Any]:
-        size = int(np.prod(shape)) * np.dtype(kind).itemsize
-        with self._lock:
-            if size <= self.budget:
-                return self._counted(np.empty(shape, kind))
-            if size > len(self._spare):
-                self._spare = _mapped(max(size, _CHUNK))
-            room, self._spare = self._spare[:size], self._spare[size + -size % 64 :]
-            return room.view(kind).reshape(shape)
-
-    def _counted(self, array: NDArray[Any]) -> NDArray[Any]:
-        self.budget -= array.nbytes
-        weakref.finalize(array, self._give_back, array.nbytes).atexit = False
-        return array
-
-    def _give_back(self, size: int) -> None:
-        with self._lock:
-            self.budget += size
+        self.budget, self._lock = Budget(budget), threading.Lock()
+        self._chunk: _Chunk | None = None
 
     def keep(self, array: NDArray[Any]) -> NDArray[Any]:
-        """The array itself, if it fits the budget, or else a mapped copy."""
+        """An equal array, which must not be changed."""
+        array = np.require(array, requirements=["C", "O"])
+        if self.budget.admits(array):
+            return array
         with self._lock:
-            if array.flags.owndata and array.nbytes <= self.budget:
-                return self._counted(array)
-        kept = self.allocate(array.shape, array.dtype)
-        kept[...] = array
-        return kept
+            if not self._chunk or self._chunk.spare < array.nbytes:
+                self._chunk = _Chunk(max(array.nbytes, _CHUNK))
+            return self._chunk.add(array)
 
 
-STORE = FeatureStore(1 << 30)
+class _Chunk:
+    """A file that is written to plainly, and read through a map. Writing through the map would
+    fault on every page, and crash on a full disk.
+    """
+
+    def __init__(self, size: int) -> None:
+        import mmap
+        import tempfile
+
+        self._file = tempfile.TemporaryFile(dir=cache_folder(""))  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.truncate(size)
+        self._map = mmap.mmap(self._file.fileno(), size, access=mmap.ACCESS_READ)
+        self.spare = size
+
+    def add(self, array: NDArray[Any]) -> NDArray[Any]:
+        start = self._file.seek(len(self._map) - self.spare)
+        self._file.write(array.data)
+        self._file.flush()
+        self.spare -= array.nbytes + -array.nbytes % 64
+        return np.frombuffer(self._map, array.dtype, array.size, start).reshape(array.shape)
 
 
-def _mapped(size: int) -> NDArray[np.uint8]:
-    import mmap
-    import tempfile
-
-    with tempfile.TemporaryFile(dir=cache_folder("")) as file:
-        # Claiming the space now turns a full disk into an error, where a later write would crash.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
-        file.truncate(size)
-        return np.frombuffer(mmap.mmap(file.fileno(), size), np.uint8)
+# Cepstra and alignments, which are costly to make; and training's frames, which are not.
+STORE, FRAMES = FeatureStore(1 << 28), Budget(1 << 30)

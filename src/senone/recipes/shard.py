@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Container, Sequence
 from dataclasses import fields, replace
 from typing import Any, NamedTuple, TypeVar
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from senone.arrays import Floats, Frames, Ints, float32, offsets_of, owners, ranges
 from senone.emissions import Codebook, Posteriors
 from senone.emissions.background import Background, pieces
-from senone.features.store import STORE
+from senone.features.store import FRAMES, STORE
 from senone.hmm import Graph
 from senone.parallel import each
 from senone.phonology.phones import POSITIONS
@@ -26,6 +27,7 @@ from senone.search.viterbi import Steps, viterbi
 Result = TypeVar("Result")
 
 _BEAM = 7.0
+_NO_ROOM: Frames = np.empty(0, np.float32)
 
 
 class Heard(NamedTuple):
@@ -61,10 +63,9 @@ class Shard:
 
     `speakers` are those that have more speech here than in any other shard. weights (recordings)
     are how much each counts, and folds (recordings) where it is held out. Unless it is `roomy`, a
-    shard holds on to nothing outside the feature store.
+    shard holds on to nothing outside the feature store and the budget for frames.
     """
 
-    frames: Frames
     paths: Paths
 
     def __init__(
@@ -79,26 +80,44 @@ class Shard:
         self.folds, self._roomy, self.jobs = folds, roomy, 1
         self.offsets = offsets_of([recording.length for recording in recordings])
         self._stamps: dict[str, str] = {}
-        self._room: Frames = np.empty(0, np.float32)
+        self._room, self._owns_room = _NO_ROOM, False
         self._warped: dict[int, tuple[float, Frames]] = {}
-        self._selection: tuple[bytes, NDArray[Any]] | None = None
+        self._selection: tuple[tuple[str, bytes], NDArray[Any]] | None = None
         self._posteriors: Posteriors | None = None
 
-    def bring_to(self, setup: Setup, jobs: int) -> Shard:
-        self.jobs, self._labels = jobs, setup.labels
+    def run(self, work: Callable[[Shard], Result], setup: Setup, jobs: int) -> Result:
+        """Bring the shard up to date, and work on it."""
+        self.jobs, self._labels, self._lock = jobs, setup.labels, threading.Lock()
         alignment = setup.labels.alignment
-        if self._stamps.get("alignment") != alignment.stamp:
-            if not alignment.flat:
-                self._project(alignment.features)
-                self._aligned = self._kept(self._align(alignment))
-            self._stamps["alignment"] = alignment.stamp
-        if self._stamps.get("labels") != setup.labels.stamp:
-            self._relabel(setup.labels)
-        self._project(setup.features)
-        return self
+        try:
+            if self._stamps.get("alignment") != alignment.stamp:
+                if not alignment.flat:
+                    self._features = alignment.features
+                    self._aligned = self._kept(self._align(alignment))
+                self._stamps["alignment"] = alignment.stamp
+            if self._stamps.get("labels") != setup.labels.stamp:
+                self._relabel(setup.labels)
+            self._features = setup.features
+            return work(self)
+        finally:
+            # Projecting the frames again is quicker than writing them to a disk and reading them.
+            if not self._owns_room:
+                self._room, self._stamps["features"] = _NO_ROOM, ""
 
-    def frames_of(self, number: int) -> Frames:
-        return self.frames[self.offsets[number] : self.offsets[number + 1]]
+    @property
+    def frames(self) -> Frames:
+        features, count = self._features, int(self.offsets[-1])
+        size = count * features.front_end.projection.outputs
+        with self._lock:
+            if len(self._room) < size:
+                self._room = _NO_ROOM
+                # A little spare lets the frames grow from deltas' 39 dimensions to LDA's 40.
+                self._room = np.empty(size + count, np.float32)
+                self._owns_room = FRAMES.admits(self._room)
+            frames = self._room[:size].reshape(count, -1)
+            if self._stamps.get("features") != features.stamp:
+                self._project(features, np.split(frames, self.offsets[1:-1]))
+        return frames
 
     def cepstra_of(self, number: int, features: Features) -> Frames:
         recording = self.recordings[number]
@@ -109,37 +128,25 @@ class Shard:
             self._warped[number] = warp, STORE.keep(cepstra)
         return self._warped[number][1]
 
-    def _project(self, features: Features) -> None:
-        if self._stamps.get("features") == features.stamp:
-            return
+    def _project(self, features: Features, rooms: list[Frames]) -> None:
         common, transforms = features.front_end.projection, features.transforms
         names = {recording.speaker for recording in self.recordings}
         own = {name: common.then(transforms[name]) for name in names & transforms.keys()}
-        size = int(self.offsets[-1]) * common.outputs
-        if len(self._room) < size:
-            # A little spare lets the frames grow from deltas' 39 dimensions to LDA's 40.
-            self._room = STORE.allocate((size + int(self.offsets[-1]),))
-        self.frames, self._selection = self._room[:size].reshape(-1, common.outputs), None
 
         def fill(number: int) -> None:
             name, cepstra = self.recordings[number].speaker, self.cepstra_of(number, features)
-            own.get(name, common)(cepstra, features.means[name], self.frames_of(number))
+            own.get(name, common)(cepstra, features.means[name], rooms[number])
 
         each(fill, range(len(self.recordings)), self.jobs)
         self._stamps["features"] = features.stamp
 
     def selection(self, selector: Background | Codebook) -> NDArray[Any]:
         """`selector.select(frames)`, kept for as long as both stay the same."""
-        key = selector.means.tobytes()
+        key = self._features.stamp, selector.means.tobytes()
         if not self._selection or self._selection[0] != key:
-            first = selector.select(self.frames[:1])
-            selection = STORE.allocate((len(self.frames), *first.shape[1:]), first.dtype)
-
-            def fill(piece: slice) -> None:
-                selection[piece] = selector.select(self.frames[piece])
-
-            each(fill, pieces(len(selection)), self.jobs)
-            self._selection = key, selection
+            frames = self.frames
+            parts = each(lambda own: selector.select(frames[own]), pieces(len(frames)), self.jobs)
+            self._selection = key, STORE.keep(np.concatenate(parts))
         return self._selection[1]
 
     def _align(self, alignment: Alignment) -> Paths:
@@ -147,13 +154,14 @@ class Shard:
         emissions: Any = alignment.model.emissions
         compiler, selector = alignment.model.compiler, getattr(emissions, "selector", None)
         selection = self.selection(selector) if selector else np.zeros(0)
+        frames = self.frames
 
         def steps_of(number: int) -> Steps:
             recording, own = self.recordings[number], slice(*self.offsets[number : number + 2])
             more = (alignment.positions.get(recording.speaker), selection[own]) if selector else ()
             words = Graph.chain(compiler.pronunciations.word_numbers(recording.tokens))
             graph = compiler.compile(words, label_states=True)
-            return viterbi(graph, emissions.prepare(self.frames[own], *more), _BEAM)[0]
+            return viterbi(graph, emissions.prepare(frames[own], *more), _BEAM)[0]
 
         steps = each(steps_of, range(len(self.recordings)), self.jobs)
         return Paths.from_steps(steps, self.offsets[:-1], self.offsets[1:], compiler.pronunciations)
@@ -222,6 +230,7 @@ class Shard:
         for place, recording in enumerate(self.recordings):
             places.setdefault(recording.speaker, []).append(place)
         states = np.split(self.paths.speech_states(), self.offsets[1:-1])
+        parts = np.split(self.frames, self.offsets[1:-1])
 
         def run(name: str) -> Result:
             own = places[name]
@@ -229,7 +238,7 @@ class Shard:
             posteriors = speech_posteriors(
                 np.concatenate([states[i] for i in chosen]), self._states
             )
-            joined = np.concatenate([self.frames_of(place) for place in chosen])
+            joined = np.concatenate([parts[place] for place in chosen])
             return work(Heard([self.recordings[place] for place in chosen], joined, posteriors))
 
         return list(zip(names, each(run, names, self.jobs), strict=True))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ParamSpec, TypeVar
 
@@ -107,7 +107,7 @@ class Trainer:
         """`accumulate` may be sent to other machines, so it must not refer to the trainer."""
         return self.data.total(accumulate, self.setup)
 
-    def chain(self, work: Callable[[Shard], Iterable[Result]]) -> Iterator[Result]:
+    def chain(self, work: Callable[[Shard], Sequence[Result]]) -> Iterator[Result]:
         return self.data.chain(work, self.setup)
 
     def by_speaker(

@@ -105,13 +105,11 @@ class TrainingSet:
     def total(self, accumulate: Callable[[Shard], Result], setup: Setup) -> Result:
         """`accumulate` may be sent to other machines, with all that it refers to."""
         return self.workers.total(
-            lambda s, to, jobs: accumulate(s.bring_to(to, jobs)), self.shards, setup
+            lambda s, to, jobs: s.run(accumulate, to, jobs), self.shards, setup
         )
 
-    def chain(self, work: Callable[[Shard], Iterable[Result]], setup: Setup) -> Iterator[Result]:
-        return self.workers.chain(
-            lambda s, to, jobs: work(s.bring_to(to, jobs)), self.shards, setup
-        )
+    def chain(self, work: Callable[[Shard], Sequence[Result]], setup: Setup) -> Iterator[Result]:
+        return self.workers.chain(lambda s, to, jobs: s.run(work, to, jobs), self.shards, setup)
 
 
 def usable(speech: Speech, model: Model, known_words: int, progress: Progress) -> list[Recording]:
