@@ -21,7 +21,10 @@ endfunction()
 add_instruction_set(baseline 4)
 # The AVX-512 source without AVX-512 instructions, so that any machine can test it.
 add_instruction_set(portable16 16)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# Ask the compiler, since it may be building for another processor than this one.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" targets_x86)
+if(targets_x86)
   add_instruction_set(avx2 8 -mavx2 -mfma)
   add_instruction_set(avx512 16 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
   target_compile_definitions(loops PRIVATE SENONE_X86)

@@ -17,7 +17,7 @@ from senone.features import Projection
 ENOUGH_TO_REFINE = 1000
 
 _SWEEPS = 20
-_MANY_SPEAKERS = 20
+_MANY_SPEAKERS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Fmllr:
         )
 
     @staticmethod
-    def after(speakers: int) -> Fmllr:
+    def after(speakers: float) -> Fmllr:
         """For a model that heard this many. After only a few, a first search goes far wrong."""
         return Fmllr(rounds=1 if speakers >= _MANY_SPEAKERS else 5)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -120,7 +119,11 @@ def drop_transforms(trainer: Trainer) -> None:
     """
     projection = trainer.model.front_end.projection
     if trainer.transforms:
-        projection = projection.then(np.mean(list(trainer.transforms.values()), 0))
+        frames, (names, transforms) = (
+            trainer.data.speaker_frames,
+            zip(*trainer.transforms.items(), strict=True),
+        )
+        projection = projection.then(np.average(transforms, 0, [frames[name] for name in names]))
     trainer.set_features(projection, trainer.gmms, {})
 
 
@@ -138,10 +141,7 @@ def add_first_pass(trainer: Trainer) -> None:
 
 def add_eigenvoices(trainer: Trainer, voices: int) -> None:
     """The trainer's frames must be untransformed."""
-    sizes: Counter[str] = Counter()
-    for recording in trainer.data.recordings:
-        sizes[recording.speaker] += recording.length
-    wanted = dict(sizes.most_common(_MOST_VOICE_SPEAKERS))
+    wanted = dict(trainer.data.speaker_frames.most_common(_MOST_VOICE_SPEAKERS))
     heard = trainer.by_speaker(
         lambda h: (h.frames, h.posteriors.states_of(len(h.frames))), _VOICE_FRAMES, wanted
     )

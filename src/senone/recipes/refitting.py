@@ -28,10 +28,10 @@ from senone.tying.smoothing import predict_means
 
 # In frames: the least for a root to be estimated anew; the least for a branch of the source's tree
 # to stay; and the weights of the source in a root's shift, of a root's variance in each of its
-# Gaussians', and of a shared Gaussian in a state's own copy.
+# Gaussians', of a shared Gaussian in a state's own copy, and of a close source's Gaussian.
 _LEAST_ROOT, _LEAST_BRANCH = 15.0, 200.0
-_SHIFT_PRIOR, _SMOOTHING, _OWN_PRIOR = 10.0, 150.0, 40.0
-_BOOTSTRAPS, _GROWING, _ROUNDS, _PASSES = 6, 5, 5, 3
+_SHIFT_PRIOR, _SMOOTHING, _OWN_PRIOR, _CLOSE_PRIOR = 10.0, 150.0, 7.0, 40.0
+_BOOTSTRAPS, _GROWING, _ROUNDS, _PASSES, _RELEASES = 6, 5, 5, 3, 4
 # A foreign subspace tells the states apart less sharply than a language's own.
 _SUBSPACE_LM_WEIGHT = 7.0
 
@@ -206,13 +206,22 @@ class Refitter:
                 )
             if not self._final:
                 self._normalise()
-        self._use(map_update(trainer.gmms, trainer.accumulate(trainer.gmms), _OWN_PRIOR))
+        self._release()
         trainer.update_transitions()
         trainer.update_lexicon()
         if self._final:
             heard = model.roots < self._roots.states
             trainer.final = self._final.take(self._origins)
             subspace_port.learn_vectors(trainer, np.where(heard, model.roots, -1), model.shifts)
+
+    def _release(self) -> None:
+        """Let each state's Gaussians go their own way, as far as its frames allow."""
+        trainer, prior = self.trainer, self.trainer.gmms
+        for number in range(_RELEASES):
+            if number == _RELEASES // 2:
+                trainer.align()
+            weight = _CLOSE_PRIOR if self._is_close else _OWN_PRIOR
+            self._use(map_update(prior, trainer.accumulate(trainer.gmms), weight))
 
     def _shifted(self, stats: ContextStats, shared: DiagonalGmms | None) -> ShiftedGmms:
         """After the roots' mixtures come the source's states, for the roots that have no speech."""
@@ -261,7 +270,7 @@ class Refitter:
             self._add_first_pass()
         fmllr = self.source.fmllr
         if fmllr and not self._is_close:
-            fmllr = Fmllr.after(trainer.data.speakers)
+            fmllr = Fmllr.after(trainer.data.voices)
         return replace(
             finished(trainer, fmllr),
             lm_weight=_SUBSPACE_LM_WEIGHT if self._final else None,
@@ -284,5 +293,5 @@ class Refitter:
             first = first.followed_by(mixtures(unadapted(self.source).emissions)).take(
                 np.where(stayed, gmms.states + self._origins, np.arange(gmms.states))
             )
-            first = map_update(first, trainer.accumulate(first), _OWN_PRIOR)
+            first = map_update(first, trainer.accumulate(first), _CLOSE_PRIOR)
         trainer.model = replace(trainer.model, first_pass=first)

@@ -28,6 +28,8 @@ EAGERNESS = 1.6
 _FRAMES_A_GAUSSIAN = 500  # at the least, for its covariance and projections
 _FRAMES_A_SUBSTATE = 40.0
 _BACKGROUND_FRAMES = 400_000
+# The usual sizes stop growing at 20 hours, since the statistics grow as their product.
+_MOST_FRAMES = 7_200_000
 _PARTS = 6  # of a shard, each with its own statistics: the most threads that they can use
 
 _UPDATE = Update(weight_passes=2, apportion=True, covariance_prior=100.0, vector_prior=1.0)
@@ -61,6 +63,7 @@ class SubspaceOptions:
 
 def train(trainer: Trainer, options: SubspaceOptions, adaptive: bool) -> None:
     data, dim, states = trainer.data, trainer.gmms.dim, trainer.gmms.states
+    frames = min(data.frames, _MOST_FRAMES)
 
     def limited(what: str, asked: int | None, usual: float, most: int) -> int:
         if asked is not None and asked > most:
@@ -70,11 +73,11 @@ def train(trainer: Trainer, options: SubspaceOptions, adaptive: bool) -> None:
     size = limited(
         "shared Gaussians",
         options.background or None,
-        0.29 * data.frames**0.5,
+        0.29 * frames**0.5,
         data.frames // _FRAMES_A_GAUSSIAN,
     )
     most = max(states, int(data.frames / _FRAMES_A_SUBSTATE))
-    substates = max(states, limited("substates", options.substates, 0.2 * data.frames**0.75, most))
+    substates = max(states, limited("substates", options.substates, 0.2 * frames**0.75, most))
     speakers = data.speakers if adaptive else 1
     speaker_size = limited(
         "speaker dimensions",

@@ -143,7 +143,7 @@ def run_stages(
         trainer.do(normalisation.add_first_pass, trainer)
     if plan.eigenvoices:
         trainer.do(normalisation.add_eigenvoices, trainer, plan.eigenvoices)
-    return finished(trainer, Fmllr.after(everything.speakers) if "sat" in stages else None)
+    return finished(trainer, Fmllr.after(everything.voices) if "sat" in stages else None)
 
 
 def _interim_stages(trainer: Trainer, with_lda: bool, hlda: bool) -> None:

@@ -61,6 +61,19 @@ class TrainingSet:
             for number, part in enumerate(parts)
         ]
 
+    @property
+    def speaker_frames(self) -> Counter[str]:
+        frames = Counter[str]()
+        for recording in self.recordings:
+            frames[recording.speaker] += recording.length
+        return frames
+
+    @property
+    def voices(self) -> float:
+        """How many speakers with equal shares would be as varied as these."""
+        shares = np.bincount(self._speakers, self._lengths) / self.frames
+        return float(1 / (shares @ shares))
+
     def _weights(self) -> Floats | None:
         if not self._languages.any():
             return None
