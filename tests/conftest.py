@@ -46,7 +46,8 @@ def kaldi():
         unavailable("Kaldi is not installed; set KALDI_BIN to the folder of its programs")
 
     def run(command, cwd=None, check=True):
-        env = os.environ | {"PATH": path, "LC_ALL": "C"}
+        # The libraries that a sanitizer preloads do not suit Kaldi's programs.
+        env = os.environ | {"PATH": path, "LC_ALL": "C", "LD_PRELOAD": ""}
         shell = ["bash", "-e", "-o", "pipefail", "-c", command]
         done = subprocess.run(
             shell, cwd=cwd, env=env, capture_output=True, text=True, errors="replace"
