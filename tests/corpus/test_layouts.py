@@ -75,7 +75,7 @@ def test_a_tables_faults(tmp_path):
     with pytest.raises(senone.InputError, match="line 2: has more cells"):
         senone.Corpus.load(tmp_path / "t.csv")
     (tmp_path / "t.csv").write_text(
-        "path;text;start;end\na.wav;x;0,1;0,5\na.wav;y;0:00.4;1\n../../b.wav;z;;\n"
+        "path;text;start;end\na.wav;x;1E-01;0,5\na.wav;y;0:00.4;1\n../../b.wav;z;;\n"
     )
     first, second, third = senone.Corpus.load(tmp_path / "t.csv")
     assert (first.span, first.input, "overlaps" in second.problem) == ((0.1, 0.5), "a", True)

@@ -58,6 +58,13 @@ def test_the_default_model_adapts_by_itself(adaptive, language_model, stranger):
     assert rates["eigenvoice"] < rates["none"]
 
 
+def test_a_model_of_one_voice_gains_by_adapting_again(lexicon, language_model, tmp_path):
+    model = senone.train(senone.Corpus.load(DEMO / "train"), lexicon)
+    giant = disguise("test", tmp_path, {"giant": 0.8})
+    once = replace(model, fmllr=replace(model.fmllr, rounds=1))
+    assert error_rate(model, language_model, giant) < 0.8 * error_rate(once, language_model, giant)
+
+
 def test_an_adaptive_model_is_saved_whole_and_the_same_for_any_jobs(
     adaptive, voices, lexicon, tmp_path
 ):

@@ -101,6 +101,12 @@ def test_a_sentence_may_switch_language(tagged):
     assert alignment.words[count - 1].end <= len(samples) / rate <= alignment.words[count].start
 
 
+def test_samples_in_memory_are_identified(tagged):
+    samples, rate, _ = spoken()
+    for code, sound in (("en", samples), ("ne", samples[::-1])):
+        assert senone.Identifier(tagged).identify(sound, rate)[code] > 0.9
+
+
 def test_a_large_language_does_not_drown_a_small_one(lexicon, backwards):
     small = senone.Corpus(senone.Corpus.load(backwards[0]).utterances[::6])
     record = senone.train(
@@ -131,7 +137,7 @@ def test_unknown_phones_are_mapped_named_and_kept_in_the_output(cli, model_file,
     assert {phone.label for phone in ours} <= set(respelt.symbols)
     assert np.median([abs(a.start - b.start) for a, b in zip(ours, theirs, strict=True)]) < 0.005
 
-    (tmp_path / "map.csv").write_text("phone;source\r\ntʰ;D\r\n", "utf-8-sig")
+    (tmp_path / "map.csv").write_text("Source;phone\r\nD;tʰ\r\n", "utf-8-sig")
     err = cli(
         "decode",
         *common,

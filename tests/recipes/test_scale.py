@@ -17,6 +17,7 @@ from senone.features.store import FRAMES, STORE
 from senone.model import file
 from senone.progress import Progress
 from senone.recipes import checkpoint, training_set
+from senone.recipes.sizes import size_for
 from support import DEMO, small_corpus, spoken
 
 CORPUS = senone.Corpus.load(DEMO / "train")
@@ -237,3 +238,7 @@ def test_dask_trains_the_same_model_even_if_a_worker_is_lost(cluster, speakers, 
     there = senone.train(speakers, lexicon, scheduler=cluster[0], progress=Saboteur(), **options)
     assert cluster[1][0].poll() is not None
     assert digest(there) == digest(senone.train(speakers, lexicon, **options))
+
+
+def test_the_usual_model_stops_growing():
+    assert size_for(10**6) < size_for(10**8) == size_for(10**10)

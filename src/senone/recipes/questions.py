@@ -17,8 +17,6 @@ from senone.progress import Progress
 from senone.recipes.flat_start import STATES
 from senone.tying import ContextStats, Criterion, learn_questions
 
-SOURCES = ("auto", "phonetic", "random")
-
 _RANDOM_SETS = 150
 _POSITION_NAMES = ("begin", "end", "inside", "alone")
 # What other toolkits call silence, and the outside of an utterance.
