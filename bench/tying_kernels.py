@@ -40,7 +40,10 @@ def distances(_: Namespace) -> None:
     """The peers do some rows on every core, and their times are scaled to all the pairs."""
     rows = histograms(10_000)
     ours, pairs = min(seconds(pairwise, rows) for _ in range(2)), len(rows) * (len(rows) - 1) / 2
-    print(f"senone: {ours:.2f} s, {pairs / ours / 1e6:.0f} M pairs/s")
+    full = min(seconds(pairwise, rows + 1) for _ in range(2))
+    print(
+        f"senone: {ours:.2f} s with {(rows == 0).mean():.0%} of bins empty, {full:.2f} s with none"
+    )
     for name, work, count in (
         ("NumPy", blocked_numpy, 400),
         ("NumPy in single precision", partial(blocked_numpy, kind=np.float32), 400),

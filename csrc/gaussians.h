@@ -92,6 +92,27 @@ void score_block(const Mixtures* m, int state, const float* columns, ptrdiff_t s
   score_mixture<kBlock, false>(*m, state, columns, stride, scratch, out);
 }
 
+void rank_block(const Mixtures* m, const float* columns, int wanted, float* scratch,
+                int32_t* places, float* out) {
+  constexpr int kVectors = kBlock / kLanes;
+  constexpr float kNone = -__builtin_inff();
+  const int count = m->offsets[1];
+  score_gaussians<kBlock, kVectors, 8 / kVectors>(m->rows, m->constants, count, m->dim, columns,
+                                                  kBlock, scratch);
+  for (int rank = 0; rank < wanted; ++rank, places += kBlock, out += kBlock) {
+    for (int lane = 0; lane < kBlock; lane += kLanes) {
+      // Apart, neither loop has to wait for each comparison before it starts the next.
+      const auto score = [=](int g) { return load(scratch + g * kBlock + lane); };
+      Floats best = score(count - 1);
+      for (int g = 0; g + 1 < count; g += 2) best = larger(best, larger(score(g), score(g + 1)));
+      Ints place = {}, number = count - Ints{};
+      for (int g = count - 1; g >= 0; --g) number -= 1, place = score(g) == best ? number : place;
+      store(places + lane, place), store(out + lane, best * kLn2);
+    }
+    for (int lane = 0; lane < kBlock; ++lane) scratch[places[lane] * kBlock + lane] = kNone;
+  }
+}
+
 void score_all(const Mixtures* m, int states, const float* frames, ptrdiff_t count, float* scratch,
                float* out, ptrdiff_t out_stride) {
   constexpr int kTiles = 4;  // share each pass over the parameters, and still fit the first cache

@@ -52,13 +52,34 @@ double entropy_score(double, const double* row, int width, const double*) {
   return sum - total * __builtin_log(total);
 }
 
+SENONE_INLINE Floats information(Floats x) { return x * log_positive(x); }
+
 float mixed_information(const float* p, const float* q, float share, int width) {
   Floats sums = {};
-  for (int i = 0; i < width; i += kLanes) {
-    const Floats mixed = share * load(p + i) + (1 - share) * load(q + i);
-    sums += mixed * log_positive(mixed);
-  }
+  for (int i = 0; i < width; i += kLanes)
+    sums += information(share * load(p + i) + (1 - share) * load(q + i));
   return sum_lanes(sums);
+}
+
+// Each bin adds a term that is not negative, so little cancels. The bins that p lacks add up to
+// a multiple of what q has in them, and need no logarithms.
+void entropy_gaps(const Bin* bins, int count, float weight, const float* others, double* out) {
+  constexpr int kRun = 64;  // terms that single precision can add up
+  for (int lane = 0; lane < kBlock; lane += kLanes, others += kLanes, out += kLanes) {
+    const Floats theirs = load(others), less = smaller(splat(weight), theirs) / (weight + theirs);
+    const Floats s = weight < theirs ? less : 1 - less, r = weight < theirs ? 1 - less : less;
+    for (int i = 0; i < kLanes; ++i) out[i] = 0;
+    for (int first = 0; first < count; first += kRun) {
+      Floats gap = {}, rest = {};
+      for (const Bin* p = bins + first; p < bins + smaller(first + kRun, count); ++p) {
+        const float* q = others + kBlock * (1 + 2 * ptrdiff_t(p->place));
+        gap += s * p->information + r * load(q + kBlock) - information(s * p->value + r * load(q));
+        rest += p->value - load(q);
+      }
+      gap -= information(r) * rest;
+      for (int i = 0; i < kLanes; ++i) out[i] += gap[i];
+    }
+  }
 }
 
 double divergence(const double* a, const double* b, int width) {

@@ -18,11 +18,11 @@ extern const Loops SENONE_ISA;
 const Loops SENONE_ISA = {
     SENONE_NAME(SENONE_ISA),
     transpose, multiply, add_scatter, mfcc,
-    score_block, score_all, accumulate, expect,
+    score_block, rank_block, score_all, accumulate, expect,
     top, project_selected, score_substates, log_sum, substate_posteriors,
     total, add_floats, add_scaled,
     add_moments, add, subtract, gaussian_score,
-    entropy_score, mixed_information, divergence, excess,
+    entropy_score, mixed_information, entropy_gaps, divergence, excess,
 };
 
 }  // namespace senone

@@ -43,6 +43,11 @@ struct Substates {
   int selected, lanes;  // Gaussians for each frame, and that rounded up to kBlock
 };
 
+struct Bin {
+  int32_t place;
+  float value, information;  // p, and p log p
+};
+
 struct MfccPlan {
   int length, shift, fft_size, bands, cepstra;
   int remove_offset;
@@ -78,6 +83,10 @@ struct Loops {
   // One state's log-likelihoods on kBlock frames. Scratch: its Gaussians * kBlock floats.
   void (*score_block)(const Mixtures*, int state, const float* columns, ptrdiff_t stride,
                       float* scratch, float* out);
+  // For each of kBlock frames, the `wanted` likeliest Gaussians of state 0, best first: their
+  // places (wanted, kBlock) and log-likelihoods. Scratch: as for score_block.
+  void (*rank_block)(const Mixtures*, const float* columns, int wanted, float* scratch,
+                     int32_t* places, float* out);
   // out (states, out_stride) for frames (count, dim).
   // Scratch: (4 * dim + most Gaussians of a state + 1) * kTile floats.
   void (*score_all)(const Mixtures*, int states, const float* frames, ptrdiff_t count,
@@ -127,6 +136,10 @@ struct Loops {
   double (*entropy_score)(double count, const double* row, int width, const double*);
   // The sum of m log m, for m = share * p + (1 - share) * q > 0. Width is a multiple of kBlock.
   float (*mixed_information)(const float* p, const float* q, float share, int width);
+  // out (kBlock): the sums of s p log p + r q log q - m log m, for m = s p + r q, where s and r are
+  // the two weights' shares. `bins` are those where p is positive. others (1 + 2 * width, kBlock)
+  // has histograms of p's total: their weights, then q and q log q for each bin.
+  void (*entropy_gaps)(const Bin* bins, int count, float weight, const float* others, double* out);
   // The sum of (p - q) (log p - log q), for rows (2, width) of values and their logarithms.
   // Width is a multiple of kBlock.
   double (*divergence)(const double* a, const double* b, int width);

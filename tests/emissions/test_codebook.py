@@ -3,6 +3,7 @@ import pytest
 from scipy.special import logsumexp
 
 from senone.emissions import Codebook, Discrete, Posteriors, SemiContinuous
+from senone.errors import InputError
 
 
 def densities(codebook, frames):
@@ -39,3 +40,11 @@ def test_em_raises_the_likelihood_and_tells_states_apart(rng):
     assert curve == sorted(curve)
     assert stats.counts.sum(1) == pytest.approx([2000] * 3)
     assert (model.log_likelihoods(frames).argmax(1) == states).mean() > 0.97
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e30])
+def test_a_frame_that_cannot_be_scored_is_refused(isa, rng, value):
+    codebook, frames = Codebook(rng.normal(size=(9, 4)), np.ones((9, 4)), 2), np.ones((20, 4), "f")
+    frames[17, 3] = value
+    with pytest.raises(InputError, match="NaN or far too large"):
+        codebook.select(frames)

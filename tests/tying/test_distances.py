@@ -61,6 +61,17 @@ def test_distances_match_scipy(isa, rng, monkeypatch, metric, bins, small, toler
     )
 
 
+@pytest.mark.parametrize("metric", ["entropy", "weighted-entropy"])
+@pytest.mark.parametrize("bins", [3, 40, 700])
+def test_rows_with_empty_bins_are_as_near_as_promised(isa, rng, monkeypatch, metric, bins):
+    rows = histograms(rng, 50, bins) * (rng.random((50, bins)) < rng.random((50, 1)))
+    rows[:, 0] += 1
+    rows[2], rows[20] = rows[3] * rng.uniform(0.8, 1.2, bins), rows[20] * (metric == "entropy")
+    exact = pairwise(rows, metric)
+    monkeypatch.setattr(distances, "_SMALL", 0)
+    np.testing.assert_allclose(pairwise(rows, metric), exact, 1e-4, 1e-8)
+
+
 def test_threads_and_bands_fill_the_whole_matrix(rng, monkeypatch):
     monkeypatch.setattr(distances, "_BINS_A_THREAD", 100)
     rows = rng.random((70, 5))

@@ -4,10 +4,12 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, M_LOG2E, log, log2
+from libc.string cimport memset
+from libcpp.vector cimport vector
 
 from senone._kernels.criteria cimport Criterion
 from senone._kernels.interrupts cimport worked
-from senone._kernels.isa cimport Scratch, loops, whole_blocks
+from senone._kernels.isa cimport BLOCK, Bin, Scratch, loops, whole_blocks
 
 ctypedef fused Real:
     float
@@ -16,7 +18,7 @@ ctypedef fused Real:
 ctypedef double (*RowDistance)(const double*, const double*, int) noexcept nogil
 
 cdef enum:
-    BAND = 24  # rows that stay in the first cache while all the later ones go past
+    BAND = 32  # rows that stay in cache while all the later ones go past
 
 
 cdef class Space:
@@ -36,6 +38,12 @@ cdef class Space:
         """Within one part in 10,000 of `exact`."""
         return self.exact(a, b, scratch)
 
+    cdef void near_block(self, int a, int first, double* out, double* scratch) noexcept nogil:
+        """out (BLOCK): `near`, for the rows after `a` in the block that starts at `first`."""
+        cdef int b
+        for b in range(max(first, a + 1), min(first + BLOCK, self.size)):
+            out[b - first] = self.near(a, b, scratch)
+
     cdef void prepare(self, int a) noexcept nogil:
         """Work out whatever depends on one row alone."""
 
@@ -52,16 +60,21 @@ cdef class Space:
             raise ValueError("the matrix does not fit the rows")
         cdef Scratch scratch = Scratch(2 * self.width)
         cdef size_t done = 0
-        cdef int a, b
+        cdef int a, b, start
+        cdef double[BLOCK] found
         with nogil:
             while first < last:
-                for b in range(first + 1, self.size):
-                    for a in range(first, min(first + BAND, last, b)):
-                        out[row_start(a, self.size) + b] = (
-                            self.exact(a, b, scratch.doubles) if exactly
-                            else self.near(a, b, scratch.doubles)
-                        )
-                    worked(&done, self.width + 64)
+                start = first - first % BLOCK
+                while start < self.size:
+                    for a in range(first, min(first + BAND, last)):
+                        if not exactly:
+                            self.near_block(a, start, found, scratch.doubles)
+                        for b in range(max(start, a + 1), min(start + BLOCK, self.size)):
+                            out[row_start(a, self.size) + b] = (
+                                self.exact(a, b, scratch.doubles) if exactly else found[b - start]
+                            )
+                    worked(&done, BLOCK * (self.width + 64))
+                    start += BLOCK
                 first += BAND
 
     def between(self, const int[::1] these not None, const int[::1] those not None):
@@ -117,12 +130,23 @@ cdef class Entropy(Space):
     cdef int padded
     cdef Scratch shapes  # each histogram in single precision, scaled to a mean of 1
     cdef double[::1] information  # its divergence from the flat histogram, in nats
+    # The same for `entropy_gaps`: each one's filled bins, and blocks of them as columns.
+    cdef vector[vector[Bin]] bins
+    cdef Scratch columns
+    cdef double top_count
 
     def __cinit__(self, counts, rows, bint weighted):
         self.weighted, self.padded = weighted, whole_blocks(self.width)
         self.shapes = Scratch(<size_t>self.size * self.padded)
-        self.information = np.empty(self.size)
+        self.information, self.top_count = np.empty(self.size), np.max(counts, initial=1e-100)
+        self.bins.resize(self.size)
+        cdef size_t floats = whole_blocks(self.size) * (1 + 2 * self.width)
+        self.columns = Scratch(floats)
+        memset(self.columns.floats, 0, floats * sizeof(float))
         prepare_all(self)
+
+    cdef inline float* column(self, Py_ssize_t a) noexcept nogil:
+        return self.columns.floats + (a - a % BLOCK) * (1 + 2 * self.width) + a % BLOCK
 
     cdef inline double divergence(self, const double* row, double total) noexcept nogil:
         return loops().entropy_score(0, row, self.width, NULL) / total + log(self.width)
@@ -134,6 +158,16 @@ cdef class Entropy(Space):
         for i in range(self.padded):
             shape[i] = max(self.rows[a, i] * self.width / total, 1e-20) if i < self.width else 1
         self.information[a] = self.divergence(&self.rows[a, 0], total)
+        cdef float* column = self.column(a)
+        cdef float information
+        column[0] = total / self.top_count if self.weighted else 1
+        self.bins[a].clear()
+        for i in range(self.width):
+            information = 0
+            if self.rows[a, i]:
+                information = shape[i] * log(shape[i])
+                self.bins[a].push_back(Bin(i, shape[i], information))
+            column[(1 + 2 * i) * BLOCK], column[(2 + 2 * i) * BLOCK] = shape[i], information
 
     cdef inline double share(self, int a, int b) noexcept nogil:
         return self.counts[a] / (self.counts[a] + self.counts[b]) if self.weighted else 0.5
@@ -163,6 +197,24 @@ cdef class Entropy(Space):
             self.shapes.floats + <size_t>a * self.padded,
             self.shapes.floats + <size_t>b * self.padded, share, self.padded,
         ) / self.width
+        return self.checked(a, b, gap, own, scratch)
+
+    cdef void near_block(self, int a, int first, double* out, double* scratch) noexcept nogil:
+        cdef double own
+        cdef int b
+        if self.bins[a].size() > 0.8 * self.width:  # too few empty bins to gain by skipping them
+            Space.near_block(self, a, first, out, scratch)
+            return
+        loops().entropy_gaps(
+            self.bins[a].data(), self.bins[a].size(), self.column(a)[0], self.column(first), out
+        )
+        for b in range(max(first, a + 1), min(first + BLOCK, self.size)):
+            own = self.own(a, b, self.share(a, b))
+            out[b - first] = self.checked(a, b, out[b - first] / self.width, own, scratch)
+
+    cdef inline double checked(
+        self, int a, int b, double gap, double own, double* scratch
+    ) noexcept nogil:
         # Single precision cannot be trusted with a small difference of large terms.
         if gap > 3e-3 * (own + 0.5):
             return gap * self.scale(a, b)

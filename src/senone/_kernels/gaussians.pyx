@@ -110,6 +110,37 @@ cdef class PackedGmms:
                 &out[0, first], out.shape[1],
             )
 
+    def rank(
+        self,
+        const float[:, ::1] frames not None,
+        int32_t[:, :] places not None,
+        float[:, :] scores not None,
+    ):
+        """Fill places and scores (frames, wanted) with state 0's best Gaussians for each frame."""
+        self.check(frames)
+        cdef int wanted = places.shape[1], held, t, k
+        if not (
+            frames.shape[0] == places.shape[0] == scores.shape[0]
+            and wanted == scores.shape[1] <= self.offsets[1]
+        ):
+            raise ValueError("the output does not fit the frames and Gaussians")
+        cdef Scratch scratch = Scratch((self.dim + 2 * wanted + self.largest) * BLOCK)
+        cdef float* best = scratch.floats + self.dim * BLOCK
+        cdef int32_t* chosen = <int32_t*>(best + wanted * BLOCK)
+        cdef Py_ssize_t first = 0
+        with nogil:
+            while first < frames.shape[0]:
+                held = min(frames.shape[0] - first, <Py_ssize_t>BLOCK)
+                loops().transpose(&frames[first, 0], held, self.dim, scratch.floats, BLOCK)
+                loops().rank_block(
+                    &self.mixtures, scratch.floats, wanted, best + 2 * wanted * BLOCK, chosen, best
+                )
+                for t in range(held):
+                    for k in range(wanted):
+                        places[first + t, k] = chosen[k * BLOCK + t]
+                        scores[first + t, k] = best[k * BLOCK + t]
+                first += BLOCK
+
     def accumulate(
         self,
         const float[:, ::1] frames not None,

@@ -31,6 +31,10 @@ cdef extern from "loops.h" namespace "senone" nogil:
         const float* biases
         int size, gaussians, selected, lanes
 
+    cdef struct Bin:
+        int32_t place
+        float value, information
+
     cdef struct MfccPlan:
         int length, shift, fft_size, bands, cepstra, remove_offset
         float preemphasis, energy_scale, energy_noise
@@ -53,6 +57,7 @@ cdef extern from "loops.h" namespace "senone" nogil:
         ) const
         void mfcc(const MfccPlan*, const float*, ptrdiff_t, float*, float*) const
         void score_block(const Mixtures*, int, const float*, ptrdiff_t, float*, float*) const
+        void rank_block(const Mixtures*, const float*, int, float*, int32_t*, float*) const
         void score_all(
             const Mixtures*, int, const float*, ptrdiff_t, float*, float*, ptrdiff_t
         ) const
@@ -80,6 +85,7 @@ cdef extern from "loops.h" namespace "senone" nogil:
         void* gaussian_score
         double (*entropy_score)(double, const double*, int, const double*) noexcept nogil
         float mixed_information(const float*, const float*, float, int) const
+        void entropy_gaps(const Bin*, int, float, const float*, double*) const
         double divergence(const double*, const double*, int) const
         double excess(const double*, const double*, int) const
 

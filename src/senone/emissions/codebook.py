@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from senone._kernels.codewords import CodewordScorer, count_codewords
-from senone._kernels.selected import top
 from senone.arrays import Floats, Frames, Ints, float32, sum_by
-from senone.emissions.background import DiagonalSelector, cluster, pieces
+from senone.emissions.background import cluster, pieces
+from senone.emissions.diagonal import DiagonalGmms
 from senone.emissions.interface import GRAIN, Posteriors
 from senone.errors import require
 from senone.parallel import each, over_ranges
@@ -74,10 +74,10 @@ class Codebook:
         return self.streams * len(self.means)
 
     @cached_property
-    def _selectors(self) -> list[DiagonalSelector]:
+    def _streams(self) -> list[DiagonalGmms]:
         own = [np.s_[:, stream :: self.streams] for stream in range(self.streams)]
-        weights = np.ones(len(self.means))
-        return [DiagonalSelector(weights, self.means[part], self.variances[part]) for part in own]
+        offsets, weights = np.array([0, len(self.means)]), np.ones(len(self.means))
+        return [DiagonalGmms(offsets, weights, self.means[at], self.variances[at]) for at in own]
 
     def select(self, frames: Frames) -> Codes:
         """A record for each frame: `words` (streams, best), as bins; their `shares` of the density
@@ -88,17 +88,21 @@ class Codebook:
         codes = np.empty(
             len(frames), [("words", "i4", shape), ("shares", "f4", shape), ("offset", "f4")]
         )
-        words, scores = codes["words"], codes["shares"]
-        for piece in pieces(len(frames), 1024):
-            for stream, selector in enumerate(self._selectors):
-                table = selector.scores(frames[piece, stream :: self.streams])
-                chosen = top(table, self.best)
-                scores[piece, stream] = np.take_along_axis(table, chosen, 1)
-                words[piece, stream] = chosen + stream * len(self.means)
-        codes["offset"] = scores[..., 0].sum(1)
-        require(np.isfinite(codes["offset"]).all(), "the frames hold NaN or far too large a value")
-        np.exp(np.maximum(scores - scores[..., :1], -60), out=scores)
+        for piece in pieces(len(frames), 4096):
+            self._fill(frames[piece], codes[piece])
         return codes
+
+    def _fill(self, frames: Frames, codes: Codes) -> None:
+        shape = (self.streams, self.best, len(frames))
+        words, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        for stream, gmms in enumerate(self._streams):
+            own = float32(frames[:, stream :: self.streams])
+            gmms.packed.rank(own, words[stream].T, scores[stream].T)
+            words[stream] += stream * len(self.means)
+        codes["offset"] = scores[:, 0].sum(0)
+        require(np.isfinite(codes["offset"]).all(), "the frames hold NaN or far too large a value")
+        codes["words"] = words.transpose(2, 0, 1)
+        codes["shares"] = np.exp(np.maximum(scores - scores[:, :1], -60)).transpose(2, 0, 1)
 
     def histograms(self, codes: Codes, posteriors: Posteriors, jobs: int | None = None) -> Floats:
         """(states, bins): how often each state's frames were at each codeword."""

@@ -86,15 +86,21 @@ class Posteriors:
         """The weighted sums of x x', as packed lower triangles: one for each state, or
         one in all.
         """
-        bounds = self.groups.bounds() if by_state else self.groups.bounds()[[0, -1]]
+        bounds = self.groups.bounds()
+        index, weights = self.groups.members(0, bounds[-1])
+        if not by_state:
+            # In their own order, the frames need not be fetched from all over the memory.
+            weights = float32(np.bincount(index, weights))
+            index = np.flatnonzero(weights)
+            weights, bounds = weights[index], np.array([0, len(index)])
 
         def total(state: int) -> Floats:
             result = np.zeros((frames.shape[1],) * 2)
             # Single precision is enough for the sum over one block.
             for first in range(bounds[state], bounds[state + 1], GRAIN):
-                index, weights = self.groups.members(first, min(first + GRAIN, bounds[state + 1]))
-                block = frames[index]
-                result += (block.T * weights) @ block
+                own = slice(first, min(first + GRAIN, bounds[state + 1]))
+                block = frames.take(index[own], 0)
+                result += (block * weights[own, None]).T @ block
             return pack_triangles(result)
 
         return np.array(each(total, range(len(bounds) - 1), jobs))
