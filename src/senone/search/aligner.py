@@ -35,9 +35,9 @@ __all__ = ["Aligner", "Alignment", "Interval"]
 BEAM = 12.0
 # Adaptation averages over many frames, so a few wrong ones do no harm.
 _FIRST_BEAM = 8.0
-_TOLERANT_BEAM = 18.0
-# The filler must beat some stretch of a path by this many nats before the transcript is doubted.
-_SUSPICIOUS = 90.0
+# The filler must beat some stretch of a path by so many nats before the transcript is doubted; and
+# the beam of the search that follows. The transcript of a long recording is seldom exact.
+_DOUBT, _DOUBT_OF_A_PART = (90.0, 18.0), (45.0, 26.0)
 
 
 class Aligner:
@@ -146,6 +146,7 @@ class Aligner:
             self.model.compiler.pronunciations,
         )
         scorer, words = voice.speaker.prepare(frames), lexicon.word_numbers(tokens)
+        allowed, beam = _DOUBT_OF_A_PART if recording.is_part else _DOUBT
         try:
             # Far more words than were said, or far fewer, would take a forced search for ever.
             require(recording.duration <= LONG or self._strict, "the part is too long to force")
@@ -155,12 +156,12 @@ class Aligner:
                 raise
         else:
             # Another toolkit's filler has not learned from speech in general, so it is no judge.
-            if self._strict or self.model.imported or forced.worst_stretch() < _SUSPICIOUS:
+            if self._strict or self.model.imported or forced.worst_stretch() < allowed:
                 return self.describe(forced, tokens, recording)
             words = lexicon.words[forced.path.pronunciations]
             words = int32(words[words >= 0])
         graph, model = transcripts.tolerant(words, lexicon.filler_word), self.model
-        path = self._reviewed(scorer, graph, _TOLERANT_BEAM).words(
+        path = self._reviewed(scorer, graph, beam).words(
             model, self.timing, recording.cepstra, 0, recording.duration
         )
         force = partial(self._squeezed, frames, recording, voice.speaker)

@@ -12,8 +12,8 @@ from senone.phonology import Lexicon, Token
 
 # In nats, beside log-likelihoods scaled as for alignment.
 _SWITCH = 4.0
-_UNWRITTEN, _MORE_UNWRITTEN = 9.0, 3.0
-_UNSPOKEN, _REPLACED = 5.0, 3.0
+_UNWRITTEN, _MORE_UNWRITTEN = 7.0, 3.0
+_UNSPOKEN, _REPLACED = 6.0, 3.5
 
 
 def _graph(arcs: Sequence[tuple[Ints, Ints, Ints | int, float]], finals: np.ndarray) -> Graph:
