@@ -132,7 +132,7 @@ def draw(axes: plt.Axes, title: str, mapped: float, curves: dict[str, list[float
 
 
 def fifteen_minutes(args: Namespace) -> None:
-    """With the default search. Kaldi is timed up to its speaker-adaptive model."""
+    """With the default search. Kaldi's is its speaker-adaptive model, at its best LM weight."""
     for code in TARGETS:
         run = Comparison(args, CORPORA[code])
         source, subset = multilingual(args, f"without-{code}", without=code), run.minutes(15)
@@ -149,6 +149,10 @@ def fifteen_minutes(args: Namespace) -> None:
             kaldi.triphones("tri", 400, 2500) + kaldi.lda("lda", 400, 2500) + kaldi.sat(400, 2500)
         )
         show_speed(f"{code}, porting beside Kaldi's training", peer, cost)
+        kaldi.add_data("test", run.wav("test"))
+        kaldi.features("test")
+        heard = kaldi.best_decode("decode_fmllr.sh", "sat", "test")[1]
+        show_accuracy(f"{code}, against Kaldi from scratch", run.errors(heard), errors)
 
 
 def unseen_languages(args: Namespace) -> None:

@@ -61,7 +61,7 @@ def methods(args: Namespace) -> None:
 def sizes(args: Namespace) -> None:
     run = Comparison(args, "librispeech")
     for minutes, sweep in (
-        (15, (200, 300, 450, 700)),
+        (15, (200, 300, 450, 700, 1000)),
         (60, (500, 800, 1200, 1800)),
         (0, (1400, 2000, 2800, 4000)),
     ):
