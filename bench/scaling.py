@@ -22,6 +22,7 @@ import senone
 from comparison import Comparison, arguments, run_parts
 from senone.corpus import Utterance
 from senone.parallel import each
+from senone.recipes.sizes import size_for
 from workspace import SENONE, timed
 
 SIZE = ("--states", 2750, "--gaussians", 28_000)
@@ -116,6 +117,13 @@ def fifty_hours(args: Namespace) -> None:
     print(f"  ten times the speech takes {ways(run, corpus) / small:.1f} times as long")
 
 
+def largest_model(args: Namespace) -> None:
+    """The rate at the size that a hundred hours or more get by default."""
+    run, size = Comparison(args, "librispeech"), size_for(10**10)
+    options = "--stop", "size", "--states", size.states, "--gaussians", size.gaussians
+    train(run, tenfold(run), *options)
+
+
 def start_up(args: Namespace) -> None:
     run = Comparison(args, "librispeech")
     model, first = run.train("sat")[1], senone.Corpus.load(run.wav("test")).utterances[1]
@@ -132,4 +140,4 @@ def start_up(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(arguments(__doc__).parse_args(), start_up, five_hours, fifty_hours)
+    run_parts(arguments(__doc__).parse_args(), start_up, five_hours, fifty_hours, largest_model)

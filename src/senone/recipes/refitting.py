@@ -128,9 +128,11 @@ class Refitter:
         frames = np.bincount(roots, counts, len(self._staying)) * ~self._staying
         kept = (frames >= min(_LEAST_ROOT, frames.max()))[roots]
         contexts, weights = int32(contexts[kept]), weights[kept, None]
-        sources = self._prior.state_means()[self.source.state_map(contexts)]
+        sources = self.source.state_map(contexts), self._prior.state_means()
         stats = ContextStats(contexts, counts[kept], rows[kept])
-        means, variance = predict_means(stats, roots[kept], sources, window, self.trainer.data.jobs)
+        means, variance = predict_means(
+            stats, roots[kept], *sources, window, self.trainer.data.jobs
+        )
         return seen, ContextStats(
             contexts, weights[:, 0], weights * np.hstack([means, means**2 + variance])
         )

@@ -23,12 +23,17 @@ _LEFT_SHARES = (0.8, 0.5, 0.2)
 
 
 def predict_means(
-    stats: ContextStats, roots: Ints, sources: Floats, window: Window, jobs: int | None = None
+    stats: ContextStats,
+    roots: Ints,
+    source_states: Ints,
+    sources: Floats,
+    window: Window,
+    jobs: int | None = None,
 ) -> tuple[Floats, Floats]:
     """Each context's mean (n, dim), and the variance (dim) of frames about their contexts' means.
 
-    Most contexts may have a count of 0, but no root's may all. roots (n) are theirs, and sources
-    (n, dim) their means in the source.
+    Most contexts may have a count of 0, but no root's may all. roots and source_states (n) are
+    theirs, and sources (states, dim) the source's means.
     """
     counts, contexts, (sums, squares) = stats.counts, stats.contexts, np.split(stats.rows, 2, 1)
     observed, total = sums / np.maximum(counts, 1e-9)[:, None], counts.sum()
@@ -40,12 +45,13 @@ def predict_means(
     starts, ends = _edges(stats, observed, window)
     sides = {window.centre - 1: ends, window.centre + 1: starts}
     sides = {column: sounds for column, sounds in sides.items() if 0 <= column < window.width}
-    clues = [sources / deviation, *(own[contexts[:, at].clip(0)] for at, own in sides.items())]
-    means = _regress(np.hstack(clues), observed, counts, roots, contexts[:, window.width])
+    clues = [(sources / deviation, source_states)]
+    clues += [(own, contexts[:, at].clip(0)) for at, own in sides.items()]
+    means = _regress(clues, observed, counts, roots, contexts[:, window.width])
 
-    residuals, noise = observed - means, _FRAMES_A_SAMPLE / np.maximum(counts, 1e-9)
-    solid = counts >= min(20, counts.max())
-    signal = np.maximum((residuals[solid] ** 2 - noise[solid, None]).mean(0), 0.01)
+    noise, solid = _FRAMES_A_SAMPLE / np.maximum(counts, 1e-9), counts >= min(20, counts.max())
+    errors = (observed[solid] - means[solid]) ** 2
+    signal = np.maximum((errors - noise[solid, None]).mean(0), 0.01)
     bands = [dims for dims in np.array_split(np.argsort(signal), 3) if len(dims)]
     likeness = {column: _likeness(sounds) for column, sounds in sides.items()}
 
@@ -56,38 +62,45 @@ def predict_means(
         ]
         if not likeness or own.min() < 0:
             return
-        alike = [table[own[:, at, None], own[known, at]] for at, table in likeness.items()]
+        alike = [table[:, own[known, at]][own[:, at]] for at, table in likeness.items()]
         share = _LEFT_SHARES[min(own[0, window.width], 2)]
-        kernel = share * alike[0] + (1 - share) * alike[-1] + 0.5 * alike[0] * alike[-1]
+        kernel = share * alike[0] + (1 - share + 0.5 * alike[0]) * alike[-1]
         kernel *= 0.75 + 0.25 * (own[:, window.width + 1, None] == own[known, window.width + 1])
+        weights = observed[members[known]] - means[members[known]]
         for dims in bands:
             spread = kernel[known] + np.diag(noise[members[known]] / signal[dims].mean())
-            means[members[:, None], dims] += kernel @ np.linalg.solve(
-                spread, residuals[members[known, None], dims]
-            )
+            weights[:, dims] = np.linalg.solve(spread, weights[:, dims])
+        means[members] += kernel @ weights
 
     groups = np.split(np.argsort(roots, kind="stable"), np.cumsum(np.bincount(roots)))
     each(refine, [members for members in groups if len(members)], jobs)
     return means * deviation, variance
 
 
-def _regress(clues: Floats, observed: Floats, counts: Floats, roots: Ints, states: Ints) -> Floats:
-    """The roots' means, plus a ridge regression on the clues for each HMM state."""
-    seen, size = counts > 0, roots.max() + 1
-    trust = counts[seen, None] / (counts[seen, None] + _HALF_TRUSTED)
+def _regress(
+    clues: list[tuple[Floats, Ints]], observed: Floats, counts: Floats, roots: Ints, states: Ints
+) -> Floats:
+    """The roots' means, plus a ridge regression on the clues for each HMM state.
+
+    A clue is a table (any, dim), and each context's row of it.
+    """
+    seen, size = np.flatnonzero(counts > 0), roots.max() + 1
+    trust, given = counts[seen, None] / (counts[seen, None] + _HALF_TRUSTED), observed[seen]
+    known = np.hstack([table[rows[seen]] for table, rows in clues])
     weights = np.maximum(sum_by(roots[seen], trust, size), 1e-30)
-    means, centres = (
-        (sum_by(roots[seen], own[seen] * trust, size) / weights)[roots] for own in (observed, clues)
-    )
-    clues = clues - centres
+    usual, centres = (sum_by(roots[seen], own * trust, size) / weights for own in (given, known))
+    known, given = known - centres[roots[seen]], given - usual[roots[seen]]
+    means = np.empty_like(observed)
     for state in np.unique(states):
-        own = states == state
-        weighted = clues[own & seen] * trust[own[seen]]
-        curvature = weighted.T @ clues[own & seen] + _RIDGE * np.eye(clues.shape[1])
-        means[own] += clues[own] @ np.linalg.solve(
-            curvature, weighted.T @ (observed[own & seen] - means[own & seen])
-        )
-    return np.asarray(means)
+        own, heard = np.flatnonzero(states == state), states[seen] == state
+        weighted = known[heard] * trust[heard]
+        curvature = weighted.T @ known[heard] + _RIDGE * np.eye(known.shape[1])
+        slopes = np.linalg.solve(curvature, weighted.T @ given[heard])
+        predicted = (usual - centres @ slopes)[roots[own]]
+        for (table, rows), part in zip(clues, np.split(slopes, len(clues)), strict=True):
+            predicted += (table @ part)[rows[own]]
+        means[own] = predicted
+    return means
 
 
 def _edges(stats: ContextStats, observed: Floats, window: Window) -> list[Floats]:
