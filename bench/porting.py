@@ -31,6 +31,7 @@ CORPORA = {
 }
 TARGETS = ("en", "cs")
 MINUTES = (5, 15, 25, 60)
+KALDI_SIZE = (400, 2500)
 
 
 def multilingual(
@@ -132,27 +133,37 @@ def draw(axes: plt.Axes, title: str, mapped: float, curves: dict[str, list[float
 
 
 def fifteen_minutes(args: Namespace) -> None:
-    """With the default search. Kaldi's is its speaker-adaptive model, at its best LM weight."""
+    """With the default search."""
     for code in TARGETS:
         run = Comparison(args, CORPORA[code])
         source, subset = multilingual(args, f"without-{code}", without=code), run.minutes(15)
-        cost, model = ported(run, source, subset)
-        errors = run.decode(model)[1]
+        errors = run.decode(ported(run, source, subset)[1])[1]
         for stage in ("sat", "sgmm"):
             scratch = run.train("scratch", "--subset", subset, "--until", stage)[1]
             show_accuracy(f"{code}, against {stage} from scratch", run.decode(scratch)[1], errors)
+
+
+def beside_kaldi(args: Namespace) -> None:
+    """Kaldi trains a speaker-adaptive model on 15 minutes, and decodes at its best LM weight."""
+    for code in TARGETS:
+        run = Comparison(args, CORPORA[code])
+        source, subset = multilingual(args, f"without-{code}", without=code), run.minutes(15)
         kaldi = KaldiPeer(run.folder / "kaldi-15", args.recipes, args.kaldi_bin)
         kaldi.add_data("train", run.wav("train"), subset.read_text().split())
         kaldi.add_language(run.lexicon, run.lm)
         peer = kaldi.features("train") + kaldi.monophones(shortest=None)
         peer += (
-            kaldi.triphones("tri", 400, 2500) + kaldi.lda("lda", 400, 2500) + kaldi.sat(400, 2500)
+            kaldi.triphones("tri", *KALDI_SIZE)
+            + kaldi.lda("lda", *KALDI_SIZE)
+            + kaldi.sat(*KALDI_SIZE)
         )
+        cost, model = ported(run, source, subset)
         show_speed(f"{code}, porting beside Kaldi's training", peer, cost)
-        kaldi.add_data("test", run.wav("test"))
-        kaldi.features("test")
-        heard = kaldi.best_decode("decode_fmllr.sh", "sat", "test")[1]
-        show_accuracy(f"{code}, against Kaldi from scratch", run.errors(heard), errors)
+        if not args.times_only:
+            kaldi.add_data("test", run.wav("test"))
+            kaldi.features("test")
+            heard = kaldi.best_decode("decode_fmllr.sh", "sat", "test")[1]
+            show_accuracy(f"{code}, against Kaldi", run.errors(heard), run.decode(model)[1])
 
 
 def unseen_languages(args: Namespace) -> None:
@@ -193,6 +204,6 @@ def unseen_languages(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(
-        arguments(__doc__, "kaldi").parse_args(), unseen_languages, sharing, ladder, fifteen_minutes
-    )
+    parser = arguments(__doc__, "kaldi")
+    parser.add_argument("--times-only", action="store_true", help="skip Kaldi's slow decoding")
+    run_parts(parser.parse_args(), unseen_languages, sharing, ladder, fifteen_minutes, beside_kaldi)
