@@ -45,6 +45,9 @@ def tenfold(run: Comparison) -> Path:
 
     if not folder.exists():
         each(perturb, senone.Corpus.load(run.wav("train")).utterances, None)
+    # Otherwise only the first run to be timed would wait for the disk.
+    for path in folder.rglob("*.wav"):
+        path.read_bytes()
     return folder
 
 

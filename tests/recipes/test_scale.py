@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ import soundfile
 
 import senone
 from senone.features import Mfcc
-from senone.features.store import FRAMES, STORE
+from senone.features.store import FRAMES, STORE, Room
 from senone.model import file
 from senone.progress import Progress
 from senone.recipes import checkpoint, training_set
@@ -119,6 +120,20 @@ def test_past_the_budgets_of_memory_the_model_is_the_same(speakers, lexicon, mon
     monkeypatch.setattr(FRAMES, "left", -(2**40))
     monkeypatch.setattr(training_set, "_ROOMY_SHARDS", 0)
     assert digest(senone.train(speakers, lexicon, **options)) == digest(in_memory)
+
+
+def test_past_the_budget_only_an_idle_room_loses_its_memory(monkeypatch):
+    monkeypatch.setattr(FRAMES, "left", -(2**40))
+    monkeypatch.setattr(Room, "_lenders", weakref.WeakSet())
+    idle, busy, new = Room(), Room(), Room()
+    with idle.in_use():
+        first, idle.holds = idle.floats(100, 0), "idle"
+    with busy.in_use():
+        second, busy.holds = busy.floats(90, 0), "busy"
+        with new.in_use():
+            third = new.floats(90, 0)
+    assert (np.shares_memory(first, second), np.shares_memory(second, third)) == (True, False)
+    assert (idle.holds, busy.holds) == ("", "busy")
 
 
 def test_the_cache_goes_by_content(model, tmp_path, monkeypatch):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import threading
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +86,48 @@ class _Chunk:
         self._file.flush()
         self.spare -= array.nbytes + -array.nbytes % 64
         return np.frombuffer(self._map, array.dtype, array.size, start).reshape(array.shape)
+
+
+class Room:
+    """Memory for frames that can be made again, which is quicker than a disk would be.
+
+    Past the budget, an idle room's memory goes to the next that needs some, since the system is
+    slow to give out fresh pages. `holds` says what is in it, and is cleared if that is lost.
+    """
+
+    _lenders: ClassVar[weakref.WeakSet[Room]] = weakref.WeakSet()
+    _lock = threading.Lock()
+
+    def __init__(self) -> None:
+        self._floats, self.holds, self._is_kept = np.empty(0, np.float32), "", True
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        with self._lock:
+            self._lenders.discard(self)
+        try:
+            yield
+        finally:
+            with self._lock:
+                if not self._is_kept:
+                    self._lenders.add(self)
+
+    def floats(self, count: int, spare: int) -> NDArray[np.float32]:
+        if len(self._floats) < count:
+            self._give_up()
+            self._floats = np.empty(count + spare, np.float32)
+            self._is_kept = FRAMES.admits(self._floats)
+            with self._lock:
+                if not self._is_kept and (lender := next(iter(self._lenders), None)):
+                    self._lenders.discard(lender)
+                    lent = lender._give_up()
+                    self._floats = lent if len(lent) >= count else self._floats
+        return self._floats[:count]
+
+    def _give_up(self) -> NDArray[np.float32]:
+        floats = self._floats
+        self._floats, self.holds, self._is_kept = np.empty(0, np.float32), "", True
+        return floats
 
 
 # Cepstra and alignments, which are costly to make; and training's frames, which are not.

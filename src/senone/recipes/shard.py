@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from senone.arrays import Floats, Frames, Ints, float32, offsets_of, owners, ranges
 from senone.emissions import Codebook, Posteriors
 from senone.emissions.background import Background, pieces
-from senone.features.store import FRAMES, STORE
+from senone.features.store import STORE, Room
 from senone.hmm import Graph
 from senone.parallel import each
 from senone.phonology.phones import POSITIONS
@@ -27,7 +27,6 @@ from senone.search.viterbi import Steps, viterbi
 Result = TypeVar("Result")
 
 _BEAM = 7.0
-_NO_ROOM: Frames = np.empty(0, np.float32)
 
 
 class Heard(NamedTuple):
@@ -80,7 +79,7 @@ class Shard:
         self.folds, self._roomy, self.jobs = folds, roomy, 1
         self.offsets = offsets_of([recording.length for recording in recordings])
         self._stamps: dict[str, str] = {}
-        self._room, self._owns_room = _NO_ROOM, False
+        self._room = Room()
         self._warped: dict[int, tuple[float, Frames]] = {}
         self._selection: tuple[tuple[str, bytes], NDArray[Any]] | None = None
         self._posteriors: Posteriors | None = None
@@ -89,7 +88,7 @@ class Shard:
         """Bring the shard up to date, and work on it."""
         self.jobs, self._labels, self._lock = jobs, setup.labels, threading.Lock()
         alignment = setup.labels.alignment
-        try:
+        with self._room.in_use():
             if self._stamps.get("alignment") != alignment.stamp:
                 if not alignment.flat:
                     self._features = alignment.features
@@ -99,24 +98,17 @@ class Shard:
                 self._relabel(setup.labels)
             self._features = setup.features
             return work(self)
-        finally:
-            # Projecting the frames again is quicker than writing them to a disk and reading them.
-            if not self._owns_room:
-                self._room, self._stamps["features"] = _NO_ROOM, ""
 
     @property
     def frames(self) -> Frames:
         features, count = self._features, int(self.offsets[-1])
         size = count * features.front_end.projection.outputs
         with self._lock:
-            if len(self._room) < size:
-                self._room = _NO_ROOM
-                # A little spare lets the frames grow from deltas' 39 dimensions to LDA's 40.
-                self._room = np.empty(size + count, np.float32)
-                self._owns_room = FRAMES.admits(self._room)
-            frames = self._room[:size].reshape(count, -1)
-            if self._stamps.get("features") != features.stamp:
+            # A little spare lets the frames grow from deltas' 39 dimensions to LDA's 40.
+            frames = self._room.floats(size, spare=count).reshape(count, -1)
+            if self._room.holds != features.stamp:
                 self._project(features, np.split(frames, self.offsets[1:-1]))
+                self._room.holds = features.stamp
         return frames
 
     def cepstra_of(self, number: int, features: Features) -> Frames:
@@ -138,7 +130,6 @@ class Shard:
             own.get(name, common)(cepstra, features.means[name], rooms[number])
 
         each(fill, range(len(self.recordings)), self.jobs)
-        self._stamps["features"] = features.stamp
 
     def selection(self, selector: Background | Codebook) -> NDArray[Any]:
         """`selector.select(frames)`, kept for as long as both stay the same."""
