@@ -5,6 +5,7 @@ cdef class Space:
     cdef double exact(self, int a, int b, double* scratch) noexcept nogil
     cdef double near(self, int a, int b, double* scratch) noexcept nogil
     cdef void near_block(self, int a, int first, double* out, double* scratch) noexcept nogil
+    cdef void fetch(self, int a) noexcept nogil
     cdef void prepare(self, int a) noexcept nogil
     cdef void pool(self, int a, int b) noexcept nogil
 

@@ -9,7 +9,7 @@ from libcpp.vector cimport vector
 
 from senone._kernels.criteria cimport Criterion
 from senone._kernels.interrupts cimport worked
-from senone._kernels.isa cimport BLOCK, Bin, Scratch, loops, whole_blocks
+from senone._kernels.isa cimport BLOCK, Bin, Scratch, loops, prefetch, whole_blocks
 
 ctypedef fused Real:
     float
@@ -43,6 +43,9 @@ cdef class Space:
         cdef int b
         for b in range(max(first, a + 1), min(first + BLOCK, self.size)):
             out[b - first] = self.near(a, b, scratch)
+
+    cdef void fetch(self, int a) noexcept nogil:
+        """Start to bring into the cache what `near` reads of a row."""
 
     cdef void prepare(self, int a) noexcept nogil:
         """Work out whatever depends on one row alone."""
@@ -168,6 +171,11 @@ cdef class Entropy(Space):
                 information = shape[i] * log(shape[i])
                 self.bins[a].push_back(Bin(i, shape[i], information))
             column[(1 + 2 * i) * BLOCK], column[(2 + 2 * i) * BLOCK] = shape[i], information
+
+    cdef void fetch(self, int a) noexcept nogil:
+        cdef int i
+        for i in range(self.padded // BLOCK):
+            prefetch(self.shapes.floats + <size_t>a * self.padded + i * BLOCK)
 
     cdef inline double share(self, int a, int b) noexcept nogil:
         return self.counts[a] / (self.counts[a] + self.counts[b]) if self.weighted else 0.5

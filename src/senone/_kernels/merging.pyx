@@ -118,6 +118,7 @@ cdef class Merger:
             kept += other != b
             if self.partners[other] == a or self.partners[other] == b:
                 self.partners[other] = -1
+            self.space.fetch(self.alive[min(i + AHEAD // 2, count - 1)])
             if other < a:
                 ahead = min(self.alive[min(i + AHEAD, count - 1)], a)
                 prefetch(matrix + row_start(ahead, size) + a)
