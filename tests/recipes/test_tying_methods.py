@@ -75,9 +75,8 @@ def test_each_way_to_stop(lexicon):
     )
     assert (frames >= 200).sum() > 2 * len(model.training.tying.gains) * 0.6
     model = trained(stop="cross-validation")
-    assert (
-        model.emissions.states
-        == model.training.tying.roots + model.training.tying.held_out.argmax()
+    assert model.emissions.states == model.training.tying.roots + round(
+        1.25 * model.training.tying.held_out.argmax()
     )
 
 

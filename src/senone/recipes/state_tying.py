@@ -187,7 +187,9 @@ def tie_states(
     size = most or (usual if method.stop in (None, "size") else len(stats.counts) * STATES)
     if method.stop == "cross-validation":
         require(held, "cross-validation needs at least two utterances")
-        size = tier.roots.states + int(held_out.argmax()) * tier.parts
+        # The best number of splits grows about as the speech does, of which each fold lacked some.
+        splits = round(held_out.argmax() * len(held) / max(len(held) - 1, 1))
+        size = min(tier.roots.states + splits * tier.parts, reach)
     state_map, gains, names, fallbacks = tier.tie(stats, size)
 
     total = stats.counts.sum()
