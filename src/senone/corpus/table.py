@@ -25,7 +25,7 @@ _HEADINGS = {
     "start": r"(start|begin)(time)?s?",
     "end": r"(end|stop)(time)?s?",
 }
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d\d?)?)")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?)")
 # Rows that a title, and blank lines, can take up above the header.
 _TOP = 20
 

@@ -119,11 +119,9 @@ def drop_transforms(trainer: Trainer) -> None:
     """
     projection = trainer.model.front_end.projection
     if trainer.transforms:
-        frames, (names, transforms) = (
-            trainer.data.speaker_frames,
-            zip(*trainer.transforms.items(), strict=True),
-        )
-        projection = projection.then(np.average(transforms, 0, [frames[name] for name in names]))
+        frames = trainer.data.speaker_frames
+        weights = [frames[name] for name in trainer.transforms]
+        projection = projection.then(np.average(list(trainer.transforms.values()), 0, weights))
     trainer.set_features(projection, trainer.gmms, {})
 
 

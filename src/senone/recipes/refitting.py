@@ -219,10 +219,10 @@ class Refitter:
     def _release(self) -> None:
         """Let each state's Gaussians go their own way, as far as its frames allow."""
         trainer, prior = self.trainer, self.trainer.gmms
+        weight = _CLOSE_PRIOR if self._is_close else _OWN_PRIOR
         for number in range(_RELEASES):
             if number == _RELEASES // 2:
                 trainer.align()
-            weight = _CLOSE_PRIOR if self._is_close else _OWN_PRIOR
             self._use(map_update(prior, trainer.accumulate(trainer.gmms), weight))
 
     def _shifted(self, stats: ContextStats, shared: DiagonalGmms | None) -> ShiftedGmms:

@@ -71,7 +71,7 @@ class TrainingSet:
     @property
     def voices(self) -> float:
         """How many speakers with equal shares would be as varied as these."""
-        shares = np.bincount(self._speakers, self._lengths) / self.frames
+        shares = np.array(list(self.speaker_frames.values())) / self.frames
         return float(1 / (shares @ shares))
 
     def _weights(self) -> Floats | None:
